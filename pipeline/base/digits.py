@@ -1,0 +1,37 @@
+"""Labelled pictures, and the pair of .npy files that holds them."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.base.arrays import Integers, Pixels
+from pipeline.base.files import atomic_write
+
+
+class Digits(NamedTuple):
+    images: Pixels  # (count, side, side), upright, ink high
+    labels: Integers  # (count,), from 0
+
+    def take(self, chosen: Integers | slice) -> "Digits":
+        return Digits(self.images[chosen], self.labels[chosen])
+
+
+def flat(images: Pixels) -> Pixels:
+    """A row for each image; read-only, so that files and memory share compiled code."""
+    rows = np.ascontiguousarray(images).reshape(len(images), math.prod(images.shape[1:]))
+    rows.flags.writeable = False
+    return rows
+
+
+def save_digits(digits: Digits, folder: Path, part: str) -> None:
+    for name, array in digits._asdict().items():
+        with atomic_write(folder / f"{part}_{name}.npy") as file:
+            np.save(file, np.ascontiguousarray(array))
+
+
+def load_digits(folder: Path, part: str) -> Digits:
+    """The files are mapped, not copied, so jobs that run at once share one copy in memory."""
+    paths = (folder / f"{part}_{name}.npy" for name in Digits._fields)
+    return Digits(*(np.asarray(np.load(path, mmap_mode="r")) for path in paths))
