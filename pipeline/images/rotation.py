@@ -1,0 +1,42 @@
+"""Rotated copies of pictures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.base.arrays import Doubles, Floats, Pixels
+from pipeline.base.digits import flat
+from pipeline.images.sampler import corners_of, sample
+from pipeline.numerics.compiler import compiled
+from pipeline.numerics.elementary import sine_and_cosine
+from pipeline.numerics.threads import share_out
+
+
+def with_rotations(images: Pixels, angles: Sequence[float]) -> Pixels:
+    """Each image, followed by its copy turned anticlockwise by each of `angles`, in degrees."""
+    if not angles:
+        return images
+    count, side, _ = images.shape
+    sources = np.array([_sources(side, angle) for angle in angles], np.float32)
+    rows = flat(images)
+    out = np.empty((count, 1 + len(angles), side * side), np.uint8)
+    share_out(lambda part: _rotate(out[part], rows[part], side, sources), count)
+    return out.reshape(-1, side, side)
+
+
+def _sources(side: int, angle: float) -> tuple[Doubles, Doubles]:
+    """The row and column that each pixel of the turned picture comes from."""
+    sine, cosine = sine_and_cosine(np.array([angle]))
+    centre = (side - 1) / 2
+    y, x = np.indices((side, side)).reshape(2, -1) - centre
+    return cosine * y + sine * x + centre, cosine * x - sine * y + centre
+
+
+@compiled
+def _rotate(out: Pixels, images: Pixels, side: int, sources: Floats) -> None:
+    for n in range(len(images)):
+        for pixel in range(images.shape[1]):
+            out[n, 0, pixel] = images[n, pixel]
+        corners = corners_of(images[n], side)
+        for turn in range(len(sources)):
+            sample(out[n, 1 + turn], corners, side, sources[turn, 0], sources[turn, 1])

@@ -1,0 +1,74 @@
+"""Random distortions, drawn afresh for each image in each epoch.
+
+Where an output pixel comes from is a weighted sum of a few fixed patterns: a constant and its own
+`y` and `x` make any affine warp, and a grid of smooth bumps adds an elastic one. So a warp is just
+two rows of weights, one for the source row and one for the source column.
+"""
+
+import math
+
+import numpy as np
+
+from pipeline.base.arrays import Floats, Pixels
+from pipeline.base.digits import flat
+from pipeline.images.sampler import corners_of, sample
+from pipeline.numerics.compiler import compiled
+from pipeline.numerics.elementary import sine_and_cosine
+from pipeline.numerics.memory import padded
+from pipeline.numerics.product import affine
+from pipeline.numerics.random import Stream
+from pipeline.numerics.threads import share_out
+from pipeline.settings import Warp
+
+_BUMPS_PER_SIDE = 5
+
+
+def warped(images: Pixels, warp: Warp, stream: Stream, out: Pixels | None = None) -> Pixels:
+    rows, side = flat(images), images.shape[1]
+    out = np.empty(images.shape, np.uint8) if out is None else out
+    out_rows, patterns = out.reshape(rows.shape), padded(_patterns(side, warp.elastic > 0))
+    weights = _random_weights(warp, stream, len(rows), len(patterns))
+    share_out(
+        lambda part: _warp(out_rows[part], rows[part], side, weights[part], patterns), len(rows)
+    )
+    return out
+
+
+def _patterns(side: int, elastic: bool) -> Floats:
+    """(patterns, pixels)."""
+    y, x = np.indices((side, side)).reshape(2, -1)
+    centre = (side - 1) / 2
+    patterns = [np.ones(side * side), y - centre, x - centre]
+    if elastic:
+        # Each bump reaches two grid points each way, and is close to a Gaussian.
+        spacing = (side - 1) / (_BUMPS_PER_SIDE - 1)
+        distances = [(np.arange(side) / spacing - n) / 2 for n in range(_BUMPS_PER_SIDE)]
+        bumps = [np.square(np.maximum(0, 1 - d * d)) for d in distances]
+        length = np.sqrt(sum(bump * bump for bump in bumps))  # the same spread at every pixel
+        patterns += [
+            (down / length)[y] * (across / length)[x] for down in bumps for across in bumps
+        ]
+    return np.array(patterns, np.float32)
+
+
+def _random_weights(warp: Warp, stream: Stream, count: int, patterns: int) -> Floats:
+    """(count, 2, patterns)."""
+    angle, shear, scale_y, scale_x, shift_y, shift_x = stream.uniform(6, count)
+    sine, cosine = sine_and_cosine(warp.rotation * angle)
+    shear, scale_y, scale_x = warp.shear * shear, 1 + warp.scale * scale_y, 1 + warp.scale * scale_x
+    weights = np.empty((count, 2, patterns), np.float32)
+    weights[:, 0, :3] = np.transpose([warp.shift * shift_y, scale_y * cosine, scale_y * sine])
+    weights[:, 1, :3] = np.transpose(
+        [warp.shift * shift_x, scale_x * (shear * cosine - sine), scale_x * (cosine + shear * sine)]
+    )
+    # A uniform number between -1 and 1 has a standard deviation of 1 / sqrt(3).
+    weights[:, :, 3:] = warp.elastic * math.sqrt(3) * stream.uniform(count, 2, patterns - 3)
+    return weights
+
+
+@compiled
+def _warp(out: Pixels, images: Pixels, side: int, weights: Floats, patterns: Floats) -> None:
+    centre = np.full(side * side, (side - 1) / 2, np.float32)
+    for n in range(len(images)):
+        sources = affine(weights[n], patterns, centre)  # (2, pixels)
+        sample(out[n], corners_of(images[n], side), side, sources[0], sources[1])

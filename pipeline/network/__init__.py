@@ -1,0 +1,1 @@
+"""The model, back-propagation, the training loop and the weight files."""

@@ -1,0 +1,44 @@
+"""`network.safetensors`: the weights in a binary format that other tools can read."""
+
+import json
+from pathlib import Path
+
+import safetensors
+import safetensors.numpy
+
+from pipeline.base.errors import UserError
+from pipeline.base.files import write_bytes
+from pipeline.network.model import Network
+
+FORMAT_VERSION = 1
+_KEY = "digit-pipeline"  # the only key, because safetensors does not keep several in order
+
+
+def save_safetensors(network: Network, path: Path) -> None:
+    tensors = {f"weights.{n}": weights for n, weights in enumerate(network.weights)}
+    tensors |= {f"biases.{n}": biases for n, biases in enumerate(network.biases)}
+    facts = {
+        "version": FORMAT_VERSION,
+        "activations": network.activations,
+        "input_range": network.input_range,
+        "deskew": network.deskew,
+    }
+    write_bytes(path, safetensors.numpy.save(tensors, {_KEY: json.dumps(facts)}))
+
+
+def load_safetensors(path: Path) -> Network:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            facts = json.loads((file.metadata() or {})[_KEY])
+            if facts["version"] > FORMAT_VERSION:
+                raise UserError(f"{path} has format {facts['version']}; upgrade digit-pipeline")
+            layers = range(len(facts["activations"]))
+            return Network(
+                weights=tuple(file.get_tensor(f"weights.{n}") for n in layers),
+                biases=tuple(file.get_tensor(f"biases.{n}") for n in layers),
+                activations=tuple(facts["activations"]),
+                input_range=tuple(facts["input_range"]),
+                deskew=bool(facts["deskew"]),
+            )
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{path} is not a whole digit-pipeline weight file: {error}") from error

@@ -1,0 +1,99 @@
+"""Every setting, with its type, its range and its value where no recipe says otherwise."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+
+class Range(NamedTuple):
+    low: float
+    high: float
+    above_low: bool = False
+    below_high: bool = False
+
+
+class Pattern(NamedTuple):
+    regex: str
+    meaning: str
+
+
+Count = Annotated[int, Range(0, 10**12)]
+Share = Annotated[float, Range(0, 1, below_high=True)]
+Amount = Annotated[float, Range(0, 1e9)]
+Rate = Annotated[float, Range(0, 1e30, above_low=True)]
+Unit = Annotated[float, Range(0, 1)]
+Input = Annotated[float, Range(-255, 255)]
+Level = Annotated[float, Range(-1e12, 1e12)]
+Distance = Annotated[float, Range(0, 100)]
+Width = Annotated[int, Range(1, 65_536)]
+RuleOfThumb = Annotated[str, Pattern(r"log2|sqrt(\+\d)?", "log2, sqrt or sqrt+1 to sqrt+9")]
+
+
+@dataclass(frozen=True)
+class Data:
+    path: str = "data/raw/mnist"
+    validation_fraction: Share = 0.0
+    test_fraction: Annotated[float, Range(0, 1, above_low=True, below_high=True)] = 0.15
+    split_seed: Count = 0
+    train_images: str | None = None
+    train_labels: str | None = None
+    test_images: str | None = None
+    test_labels: str | None = None
+    label_column: int | str | None = None
+    labels: Literal["auto", "as_is", "ten_is_zero", "minus_one"] = "auto"
+    orientation: Literal["auto", "upright", "transposed"] = "auto"
+    ink: Literal["auto", "high", "low"] = "auto"
+    pixel_range: tuple[Level, Level] | None = None
+
+
+@dataclass(frozen=True)
+class Augment:
+    angles: tuple[Annotated[float, Range(-360, 360)], ...] = ()
+
+
+@dataclass(frozen=True)
+class Warp:
+    rotation: Annotated[float, Range(0, 180)] = 0.0
+    scale: Share = 0.0
+    shear: Unit = 0.0
+    shift: Distance = 0.0
+    elastic: Distance = 0.0
+
+
+@dataclass(frozen=True)
+class Model:
+    hidden: tuple[Width | RuleOfThumb, ...] = (100,)
+    activation: Literal["sigmoid", "tanh", "relu"] = "relu"
+    biases: bool = True
+    init: Literal["uniform", "fan_in", "fan_out"] = "fan_in"
+    input_range: tuple[Input, Input] = (0.0, 1.0)
+    deskew: bool = False
+
+
+@dataclass(frozen=True)
+class Train:
+    epochs: Annotated[int, Range(1, 10**6)] = 1
+    learning_rate: Rate | tuple[Rate, ...] = 0.1
+    batch_size: Annotated[int, Range(1, 10**9)] = 1
+    loss: Literal["squared_error", "cross_entropy"] = "cross_entropy"
+    schedule: Literal["constant", "triangle"] = "constant"
+    warmup: Share = 0.1
+    momentum: Share = 0.0
+    weight_decay: Amount = 0.0
+    label_smoothing: Share = 0.0
+    targets: tuple[Unit, Unit] = (0.0, 1.0)
+    pass_back: Literal["gradient", "raw_error"] = "gradient"
+    shuffle: bool = True
+    error_threshold: Amount = 0.0
+    max_updates: Count = 0
+    patience: Count = 0
+
+
+@dataclass(frozen=True)
+class Settings:
+    recipe: str = "default"
+    seed: Count = 0
+    data: Data = Data()
+    augment: Augment = Augment()
+    warp: Warp = Warp()
+    model: Model = Model()
+    train: Train = Train()
