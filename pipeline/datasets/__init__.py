@@ -1,0 +1,1 @@
+"""Files to named arrays, a format at a time; then arrays to digits, once for all formats."""

@@ -1,0 +1,85 @@
+"""How a text table is laid out, judged from its first lines."""
+
+import csv
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pipeline.base.errors import UserError
+from pipeline.datasets.names import means_row_numbers
+
+# The comma is late because the others may come with decimal commas.
+_SEPARATORS = "\t;|, "
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    first_line: int  # of the data, counted from 0
+    width: int  # cells in a row, up to the last that is not empty
+    margin: int  # empty cells at the start of each row
+    used: tuple[int, ...]  # the cells that hold pixels or labels
+    header: tuple[str, ...]  # their names, if they have any
+
+    def cells(self, line: str) -> list[str]:
+        return split_line(line, self.separator)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """The cells, without quotes or padding, up to the last that is not empty."""
+    if separator == " ":
+        cells = line.split()
+    else:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    cells = [cell.strip().strip("'\"") for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def find_layout(name: str, lines: list[str]) -> Layout:
+    busiest = max(reversed(lines), key=lambda line: len(re.findall(r"\d+", line)))
+    separator = next((s for s in _SEPARATORS if s in busiest.strip()), ",")
+    rows = [(n, cells) for n, line in enumerate(lines) if (cells := split_line(line, separator))]
+    widest = max((len(cells) for _, cells in rows), default=0)
+
+    header: list[str] = []
+    while rows and (_is_title(rows[0][1], widest) or _is_header(rows[0][1])):
+        _, cells = rows.pop(0)
+        header = header if _is_title(cells, widest) else cells
+    if not rows:
+        raise UserError(f"{name} has no rows of numbers; save it as CSV with a picture on each row")
+
+    widths = [len(cells) for _, cells in rows]
+    width = max(widths, key=widths.count)
+    margin = min(next(n for n, cell in enumerate(cells) if cell) for _, cells in rows)
+    if not header:
+        return Layout(separator, rows[0][0], width, margin, tuple(range(margin, width)), ())
+    if header[0] == "#":  # numpy.savetxt starts its header with "# "
+        del header[0]
+    if len(header) == width - 1 and _counts_up([cells[0] for _, cells in rows]):
+        header.insert(0, "")  # R gives its row numbers no heading
+    header = [cell.removeprefix("# ") for cell in header]
+    used = tuple(n for n in range(margin, len(header)) if not means_row_numbers(header[n]))
+    return Layout(separator, rows[0][0], len(header), margin, used, tuple(header[n] for n in used))
+
+
+def _words(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell and not _NUMBER.fullmatch(cell))
+
+
+def _is_title(cells: list[str], widest: int) -> bool:
+    return len(cells) <= widest // 2 and _words(cells) > 0
+
+
+def _is_header(cells: list[str]) -> bool:
+    """Mostly words; or, as pandas names columns, 0, 1, 2... beside a name or two."""
+    if 2 * _words(cells) > sum(map(bool, cells)):
+        return True
+    numbers = [cell for cell in cells if cell.isdecimal()]
+    return cells in (["", "0"],) or len(numbers) >= 10 and _counts_up(numbers[1:-1])
+
+
+def _counts_up(cells: list[str]) -> bool:
+    return all(map(str.isdecimal, cells)) and all(int(a) + 1 == int(b) for a, b in pairwise(cells))

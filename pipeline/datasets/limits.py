@@ -1,0 +1,29 @@
+"""Sizes well above real use, past which a file is refused before it fills the memory."""
+
+from pipeline.base.errors import UserError
+
+MAX_BYTES = 8 * 2**30
+MAX_EXPANSION = 200  # MNIST shrinks 5 to 60 times, by format; a run of zeros, 1,000 times
+ALWAYS_ALLOWED_BYTES = 256 * 2**20
+MIN_SIDE, MAX_SIDE = 4, 512
+MAX_CLASSES = 1000
+
+
+def check_size(name: str, size: int, packed_size: int | None = None) -> None:
+    if size > MAX_BYTES:
+        raise UserError(
+            f"{name} holds more than the limit of {MAX_BYTES >> 30} GiB; use a part of it"
+        )
+    if packed_size is not None and size > max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * packed_size):
+        raise UserError(
+            f"{name} unpacks to more than the limit of {MAX_EXPANSION} times its size; "
+            "if you trust it, save it uncompressed"
+        )
+
+
+def check_side(name: str, height: int, width: int) -> None:
+    if height != width or not MIN_SIDE <= height <= MAX_SIDE:
+        raise UserError(
+            f"{name}: pictures must be square, with a side from {MIN_SIDE} to the limit of "
+            f"{MAX_SIDE}, not {width}x{height}; resize them"
+        )

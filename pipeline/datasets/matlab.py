@@ -1,0 +1,84 @@
+"""MATLAB files: version 5 to 7 through SciPy, and 7.3, which is HDF5, through h5py."""
+
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+
+from pipeline.datasets.limits import check_size
+from pipeline.datasets.names import Named
+from pipeline.datasets.sources import seekable
+
+_COMPRESSED_VARIABLE = 15
+_LONGEST_CELL_ARRAY = 100
+
+
+def read_mat(name: str, file: BinaryIO) -> Iterator[Named]:
+    file = seekable(name, file)
+    version, _ = scipy.io.matlab.matfile_version(file)
+    if version == 2:
+        yield from _read_hdf5(name, file)
+        return
+    if version == 1:
+        _check_unpacked_size(name, file)
+    for variable, value in scipy.io.loadmat(file, simplify_cells=True).items():
+        if not variable.startswith("__"):
+            yield from _arrays_in(name, variable, value)
+
+
+def _arrays_in(name: str, variable: str, value: Any) -> Iterator[Named]:
+    if scipy.sparse.issparse(value):
+        check_size(name, value.shape[0] * value.shape[1] * value.dtype.itemsize)
+        value = value.toarray()
+    if isinstance(value, dict):
+        for field, inside in value.items():
+            yield from _arrays_in(name, f"{variable}.{field}", inside)
+    elif isinstance(value, np.ndarray) and value.dtype != object:
+        yield Named(name, variable, value)
+    elif isinstance(value, list | np.ndarray) and len(value) <= _LONGEST_CELL_ARRAY:
+        for number, inside in enumerate(value, 1):
+            yield from _arrays_in(name, f"{variable}{{{number}}}", inside)
+
+
+def _check_unpacked_size(name: str, file: BinaryIO) -> None:
+    """SciPy has no limit, and `whosmat` does not see into structs; each variable states its size."""
+    packed_size, size = file.seek(0, os.SEEK_END), 0
+    file.seek(126)
+    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
+    while len(head := file.read(tag.size)) == tag.size:
+        kind, length = tag.unpack(head)
+        end = file.tell() + length
+        if end > packed_size:
+            raise ValueError("a variable runs past the end of the file")
+        if kind == _COMPRESSED_VARIABLE:
+            _, length = tag.unpack(zlib.decompressobj().decompress(file.read(4096), tag.size))
+        size += length
+        file.seek(end)
+    check_size(name, size, packed_size)
+    file.seek(0)
+
+
+def _read_hdf5(name: str, file: BinaryIO) -> Iterator[Named]:
+    import h5py
+
+    packed_size = file.seek(0, os.SEEK_END)
+    with h5py.File(file) as root:
+        paths: list[str] = []
+        root.visit(paths.append)
+        arrays = {
+            path: item
+            for path in paths
+            if isinstance(item := root[path], h5py.Dataset)
+            and item.dtype.kind in "biuf"
+            and item.attrs.get("MATLAB_class") != b"char"
+            and not path.startswith("#")
+        }
+        check_size(name, sum(item.nbytes for item in arrays.values()), packed_size)
+        for path, item in arrays.items():
+            # MATLAB stores by column, so HDF5 sees the axes reversed.
+            yield Named(name, path.replace("/", "."), np.asarray(item).T)

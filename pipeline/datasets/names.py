@@ -1,0 +1,64 @@
+"""Named arrays, and what people mean by the names that they give them."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from pipeline.base.arrays import Integers
+
+Array = NDArray[Any]
+
+_PARTS = {
+    "train": r"(?<!res|con)train|\btrn\b",
+    "test": r"(?<!la)(?<!con)(?<!fas)test|t10k|\btst\b",
+    "validation": r"\b[xy]?val(id|idation)?\b",
+}
+_LABELS = r"label|target|class|\b(y|ytrain|ytest|trainy|testy|digit|gnd|lab|lbl)\b"
+_ROW_NUMBERS = r"|unnamed: 0(\.\d)?|id|image_?id|index|idx|row|__index_level_0__"
+
+
+@dataclass(frozen=True, eq=False)
+class Named:
+    """What every format is read into."""
+
+    file: str  # relative to data.path
+    variable: str  # empty where a file holds one array
+    values: Array
+    columns: tuple[str, ...] | None = None  # of a table; empty if it has no header
+    lines: Integers | None = None  # of a text file: the line that each row is on
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.variable}" if self.variable else self.file
+
+    def place(self, sample: int) -> str:
+        if self.lines is not None and sample < len(self.lines):
+            return f"{self}, line {self.lines[sample]}"
+        return f"{self}, sample {sample + 1}"
+
+    @property
+    def part(self) -> str | None:
+        return part_of(self.variable) or part_of(self.file)
+
+
+def part_of(path: str) -> str | None:
+    """Train, test or validation, from the last piece of the path that names just one."""
+    for name in reversed(path.split("/")):
+        found = [part for part, pattern in _PARTS.items() if re.search(pattern, _words(name))]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def means_labels(name: str) -> bool:
+    return bool(re.search(_LABELS, _words(name.split("/")[-1])))
+
+
+def means_row_numbers(column: str) -> bool:
+    return bool(re.fullmatch(_ROW_NUMBERS, column.lower()))
+
+
+def _words(name: str) -> str:
+    """`trainX_all` as `train x all`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
