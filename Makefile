@@ -3,16 +3,16 @@ PYTHON ?= python3
 IN_VENV = PATH="$(CURDIR)/.venv/bin:$$PATH"
 INSTALL = .venv/bin/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: repro test test-full lint bench portability pins
+.PHONY: repro test test-slow lint bench portability pins
 
 repro: .venv/has-pipeline
 	$(IN_VENV) dvc repro
 
 test: .venv/has-test
-	$(IN_VENV) pytest -n 2 --dist loadgroup
+	$(IN_VENV) pytest -n 2 --dist worksteal
 
-test-full: .venv/has-test
-	$(IN_VENV) pytest -m full_size
+test-slow: .venv/has-test
+	$(IN_VENV) pytest -m slow
 
 lint: .venv/has-test
 	$(IN_VENV) ruff check .

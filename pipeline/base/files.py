@@ -8,11 +8,16 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 
+def partial_path(path: Path) -> Path:
+    """Always the same name, so that what a killed run leaves is overwritten by the next."""
+    return path.with_name(path.name + ".partial")
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".partial")
+    partial = partial_path(path)
     try:
         with partial.open("wb") as file:
             yield file

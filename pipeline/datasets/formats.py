@@ -3,9 +3,10 @@
 import math
 import re
 import struct
+import zipfile
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import Any, BinaryIO
+from typing import IO, BinaryIO
 
 import numpy as np
 
@@ -64,19 +65,20 @@ def read_idx(name: str, file: BinaryIO) -> Iterator[Named]:
 
 
 def read_npy(name: str, file: BinaryIO) -> Iterator[Named]:
-    yield Named(name, "", _without_unpickling(name, lambda: np.load(seekable(name, file))))
+    yield Named(name, "", _read_array(name, seekable(name, file)))
 
 
 def read_npz(name: str, file: BinaryIO) -> Iterator[Named]:
-    with np.lib.npyio.NpzFile(seekable(name, file)) as archive:
-        check_archive(name, archive.zip)
-        for key in archive.files:
-            yield Named(name, key, _without_unpickling(f"{name}:{key}", lambda: archive[key]))
+    with zipfile.ZipFile(seekable(name, file)) as archive:
+        check_archive(name, archive)
+        for member in archive.namelist():
+            variable = member.removesuffix(".npy")
+            yield Named(name, variable, _read_array(f"{name}:{variable}", archive.open(member)))
 
 
-def _without_unpickling(name: str, load: Callable[[], Any]) -> Array:
+def _read_array(name: str, file: IO[bytes]) -> Array:
     try:
-        return np.asarray(load())
+        return np.lib.format.read_array(file, allow_pickle=False)
     except ValueError as error:
         if "pickle" not in str(error):
             raise

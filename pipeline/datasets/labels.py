@@ -6,6 +6,7 @@ from pipeline.base.arrays import Integers
 from pipeline.base.errors import UserError
 from pipeline.datasets.limits import MAX_CLASSES
 from pipeline.datasets.names import Array, Named
+from pipeline.datasets.tables import one_hot_rows
 
 _ALLOWED = {"ten_is_zero": (1, 10), "minus_one": (1, MAX_CLASSES)}
 
@@ -13,7 +14,7 @@ _ALLOWED = {"ten_is_zero": (1, 10), "minus_one": (1, MAX_CLASSES)}
 def as_numbers(labels: Array, source: Named, meaning: str) -> Integers:
     """Whole numbers from 0, from numbers, text or one-hot rows."""
     if labels.ndim == 2:
-        broken = ((labels == 1).sum(axis=1) != 1) | ((labels != 0).sum(axis=1) != 1)
+        broken = ~one_hot_rows(labels)
         if broken.any():
             place = source.place(int(broken.argmax()))
             raise UserError(f"{place}: a one-hot label needs one 1 and the rest 0; mend it")

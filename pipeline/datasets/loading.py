@@ -124,9 +124,8 @@ def _unused(arrays: list[Named], pairs: list[Pair]) -> list[str]:
 def _digits(pair: Pair, role: str, data: Data, say: Say) -> Digits:
     count, side, _ = pair.images.shape
     labels = "" if pair.labels_from is pair.images_from else f", labels from {pair.labels_from}"
-    say(
-        f"Read {count:,} {role} pictures of {side}x{side} from {pair.images_from} ({pair.layout}{labels})"
-    )
+    origin = f"{pair.images_from} ({pair.layout}{labels})"
+    say(f"Read {count:,} {role} pictures of {side}x{side} from {origin}")
     return Digits(
         as_pixels(pair.images, pair.images_from, data, say),
         as_numbers(pair.labels, pair.labels_from, data.labels),
@@ -140,20 +139,21 @@ def _check_together(
     for pair, digits in zip(pairs, pieces, strict=True):
         if pair.images.shape[1] != first.images.shape[1]:
             raise UserError(
-                f"the pictures in {pair.images_from} and {first.images_from} differ in size; use one size"
+                f"the pictures in {pair.images_from} and {first.images_from} differ in size; "
+                "use one size"
             )
         if data.labels == "auto" and (stray := stray_label(digits.labels)) is not None:
             raise UserError(
-                f"{pair.labels_from.place(stray)}: the label {digits.labels[stray]} is far from all "
-                "the others; mend it, or set data.labels to as_is"
+                f"{pair.labels_from.place(stray)}: the label {digits.labels[stray]} is far "
+                "from all the others; mend it, or set data.labels to as_is"
             )
     # Both questions at once, where there are two, to spare the user a second run.
     for pair, digits in zip(pairs, pieces, strict=True):
         questions = []
         if data.labels == "auto" and counts_from_one_to_ten(digits.labels) and pair is first:
             questions.append(
-                f"the labels in {pair.labels_from} run from 1 to 10: set data.labels to ten_is_zero "
-                "if 10 means 0, to minus_one if each is its digit + 1, or to as_is"
+                f"the labels in {pair.labels_from} run from 1 to 10: set data.labels to "
+                "ten_is_zero if 10 means 0, to minus_one if each is its digit + 1, or to as_is"
             )
         if data.orientation == "auto" and lies_on_its_side(digits.images):
             questions.append(

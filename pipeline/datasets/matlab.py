@@ -15,7 +15,7 @@ from pipeline.datasets.names import Named
 from pipeline.datasets.sources import seekable
 
 _COMPRESSED_VARIABLE = 15
-_LONGEST_CELL_ARRAY = 100
+_MOST_CELLS = 100
 
 
 def read_mat(name: str, file: BinaryIO) -> Iterator[Named]:
@@ -40,13 +40,13 @@ def _arrays_in(name: str, variable: str, value: Any) -> Iterator[Named]:
             yield from _arrays_in(name, f"{variable}.{field}", inside)
     elif isinstance(value, np.ndarray) and value.dtype != object:
         yield Named(name, variable, value)
-    elif isinstance(value, list | np.ndarray) and len(value) <= _LONGEST_CELL_ARRAY:
+    elif isinstance(value, list | np.ndarray) and len(value) <= _MOST_CELLS:
         for number, inside in enumerate(value, 1):
             yield from _arrays_in(name, f"{variable}{{{number}}}", inside)
 
 
 def _check_unpacked_size(name: str, file: BinaryIO) -> None:
-    """SciPy has no limit, and `whosmat` does not see into structs; each variable states its size."""
+    """Add up the sizes that the variables state. SciPy's `whosmat` does not see into structs."""
     packed_size, size = file.seek(0, os.SEEK_END), 0
     file.seek(126)
     tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")

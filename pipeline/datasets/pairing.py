@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.base.errors import UserError
-from pipeline.datasets.layouts import NoLabels, as_labels, pictures_alone, read_layout
-from pipeline.datasets.limits import MIN_SIDE
+from pipeline.datasets.layouts import Labels, NoLabels, as_labels, pictures_alone, read_layout
+from pipeline.datasets.limits import MIN_SIDE, check_side
 from pipeline.datasets.names import Array, Named, means_labels
 from pipeline.settings import Data
 
@@ -90,53 +90,56 @@ def _could_be_pictures(array: Named) -> bool:
 
 
 def _pairs(
-    role: str, images: list[Named], labels: list[Named], column: int | str | None
+    role: str, images: list[Named], vectors: list[Named], column: int | str | None
 ) -> list[Pair]:
     if len(images) > 1 and (by_class := _one_array_per_class(images)):
         return [by_class]
     if len({_SHARD.sub("", str(array)) for array in images}) > 1:
-        images = [_only(images, lambda array: array.values, f"{role}_images")]
+        _require_copies(images, [array.values for array in images], f"{role}_images")
+        images = images[:1]
     pairs = []
     for array in images:
-        near = [vector for vector in labels if vector.file == array.file] or labels
-        near = [vector for vector in near if means_labels(vector.variable or vector.file)] or near
-        near = [
-            vector for vector in near if set(vector.values.shape) & set(array.values.shape) - {1}
-        ] or near
-        source = _only(near, as_labels, f"{role}_labels") if near else None
-        separate = (source, as_labels(source)) if source else None
-        reading = read_layout(array, separate, column)
-        labels_from = source if separate and reading.labels is separate[1] else array
-        pairs.append(Pair(reading.images, reading.labels, array, labels_from, reading.layout))
+        pictures, labels = read_layout(array, _labels_for(array, vectors, role), column)
+        check_side(str(array), *pictures.images.shape[1:])
+        pairs.append(Pair(pictures.images, labels.values, array, labels.source, pictures.layout))
     return pairs
 
 
-def _only(arrays: Sequence[Named], content: Callable[[Named], Array], key: str) -> Named:
-    """Copies do not count: torchvision keeps each file both packed and unpacked."""
-    first, *others = arrays
-    if any(not np.array_equal(content(first), content(other)) for other in others):
+def _labels_for(array: Named, vectors: list[Named], role: str) -> Labels | None:
+    """Prefer those in the same file, then those named as labels, then those of the right length."""
+    near = [vector for vector in vectors if vector.file == array.file] or vectors
+    near = [vector for vector in near if means_labels(vector.variable or vector.file)] or near
+    found = [labels for vector in near if (labels := as_labels(vector))]
+    found = [labels for labels in found if len(labels.values) in array.values.shape] or found
+    sources, contents = [labels.source for labels in found], [labels.values for labels in found]
+    _require_copies(sources, contents, f"{role}_labels")
+    return found[0] if found else None
+
+
+def _require_copies(arrays: list[Named], contents: list[Array], key: str) -> None:
+    """Several candidates are no choice if they are equal: torchvision keeps each file twice."""
+    if any(not np.array_equal(contents[0], other) for other in contents[1:]):
         raise UserError(
-            f"several arrays could be the {key.replace('_', ' ')}: {_listed(arrays)}; set data.{key} to one"
+            f"several arrays could be the {key.replace('_', ' ')}: {_listed(arrays)}; "
+            f"set data.{key} to one"
         )
-    return first
 
 
 def _one_array_per_class(arrays: list[Named]) -> Pair | None:
     """Variables `train0` to `train9`."""
-    names = [re.fullmatch(r"(\D*)(\d{1,3})", array.variable) for array in arrays]
-    if not all(names) or len({(a.file, name[1]) for a, name in zip(arrays, names) if name}) > 1:
+    stem = arrays[0].variable.rstrip("0123456789")
+    by_name = {array.variable: array for array in arrays if array.file == arrays[0].file}
+    first = 1 if len(arrays) == 10 and f"{stem}10" in by_name else 0
+    classes = range(first, first + len(arrays))
+    if set(by_name) != {f"{stem}{label}" for label in classes}:
         return None
-    classes = sorted(
-        ((int(name[2]), array) for array, name in zip(arrays, names) if name), key=lambda c: c[0]
-    )
-    if [label for label, _ in classes] != list(range(len(classes))) and len(classes) != 10:
-        return None
-    images = [pictures_alone(array) for _, array in classes]
+    images = [pictures_alone(by_name[f"{stem}{label}"]) for label in classes]
     if len({pictures.shape[1:] for pictures in images}) > 1:
         raise UserError(f"the pictures in {_listed(arrays)} differ in size; make them one size")
-    labels = np.repeat([label for label, _ in classes], list(map(len, images)))
-    first, last = classes[0][1], classes[-1][1]
-    whole = Named(first.file, f"{first.variable} to {last.variable}", np.concatenate(images))
+    check_side(str(arrays[0]), *images[0].shape[1:])
+    labels = np.repeat(classes, list(map(len, images)))
+    name = f"{stem}{classes[0]} to {stem}{classes[-1]}"
+    whole = Named(arrays[0].file, name, np.concatenate(images))
     return Pair(whole.values, labels, whole, whole, "a variable for each class", arrays)
 
 

@@ -20,7 +20,7 @@ def read_parquet(name: str, file: BinaryIO) -> Iterator[Named]:
     cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
     check_size(name, cells, len(content))
     table = scan.collect()
-    table = table.drop(filter(means_row_numbers, table.columns))
+    table = table.drop([column for column in table.columns if means_row_numbers(column)])
     for column in table:
         if column.has_nulls():
             row = column.is_null().arg_true()[0] + 1
@@ -40,10 +40,8 @@ def _values(name: str, column: pl.Series) -> Array:
     if column.dtype == pl.Binary:
         from pipeline.datasets.pictures import read_pictures
 
-        return read_pictures([
-            Source(f"{name}, row {row}", partial(lambda png: io.BufferedReader(io.BytesIO(png)), png))
-            for row, png in enumerate(column, 1)
-        ])  # fmt: skip
+        rows = enumerate(column, 1)
+        return read_pictures([Source(f"{name}, row {n}", partial(_opened, png)) for n, png in rows])
     shape = [len(column)]
     while column.dtype == pl.List:
         lengths = column.list.len().unique()
@@ -55,6 +53,10 @@ def _values(name: str, column: pl.Series) -> Array:
         column = column.list.explode()
     values = column.to_numpy() if column.dtype.is_numeric() else np.asarray(column.to_list())
     return values.reshape(*shape, *values.shape[1:])
+
+
+def _opened(content: bytes) -> BinaryIO:
+    return io.BufferedReader(io.BytesIO(content))
 
 
 def _numbers(name: str, column: pl.Series) -> pl.Series:

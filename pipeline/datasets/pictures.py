@@ -54,7 +54,7 @@ def _grey(source: Source) -> Pixels:
         check_side(source.name, picture.height, picture.width)
         ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith("I"):  # 16 bits, which Pillow would clip instead of scaling
-            return np.rint(np.clip(picture, 0, 65535) / 257).astype(np.uint8)
+            return np.rint(np.clip(np.asarray(picture), 0, 65535) / 257).astype(np.uint8)
         if picture.has_transparency_data:
             grey, opacity = np.asarray(picture.convert("RGBA").convert("LA")).transpose(2, 0, 1)
             if opacity.min() < 255:  # the background is whichever shows the strokes

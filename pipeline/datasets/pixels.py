@@ -59,8 +59,8 @@ def _evident_range(images: Array, source: Named) -> tuple[float, float]:
         return 0, 16
     if low < 0 or high > 255 or images.max() <= 100:
         raise UserError(
-            f"{source}: the pixels run from {images.min():g} to {images.max():g}, which is no usual "
-            "range; set data.pixel_range to [blank, full ink]"
+            f"{source}: the pixels run from {images.min():g} to {images.max():g}, "
+            "which is no usual range; set data.pixel_range to [blank, full ink]"
         )
     return 0, 255
 
@@ -69,13 +69,11 @@ def _outside(images: Array, source: Named, low: float, high: float, expected: st
     wrong = ~((images >= low) & (images <= high))
     sample = int(wrong.any(axis=(1, 2)).argmax())
     value = float(images[sample][wrong[sample]][0])
-    cure = (
-        f"outside {expected}; mend it, or set data.pixel_range"
-        if np.isfinite(value)
-        else "not a number; mend it"
-    )
+    place = source.place(sample)
+    if np.isnan(value):
+        return UserError(f"{place}: a pixel is NaN, not a number; mend it or delete the picture")
     return UserError(
-        f"{source.place(sample)}: a pixel is {'NaN' if np.isnan(value) else f'{value:g}'}, {cure}"
+        f"{place}: a pixel is {value:g}, outside {expected}; mend it, or set data.pixel_range"
     )
 
 

@@ -18,7 +18,8 @@ def split(digits: Digits, test: Digits | None, data: Data) -> dict[str, Digits]:
         )
         if not len(held):
             raise UserError(
-                f"{len(train)} pictures are too few to hold out a test set; raise data.test_fraction or add pictures"
+                f"{len(train)} pictures are too few to hold out a test set; "
+                "raise data.test_fraction or add pictures"
             )
         test = digits.take(held)
     stream = Stream(data.split_seed, "validation")

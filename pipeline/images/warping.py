@@ -26,20 +26,20 @@ _BUMPS_PER_SIDE = 5
 def warped(images: Pixels, warp: Warp, stream: Stream, out: Pixels | None = None) -> Pixels:
     rows, side = flat(images), images.shape[1]
     out = np.empty(images.shape, np.uint8) if out is None else out
-    out_rows, patterns = out.reshape(rows.shape), padded(_patterns(side, warp.elastic > 0))
-    weights = _random_weights(warp, stream, len(rows), len(patterns))
+    out_rows, patterns = out.reshape(rows.shape), padded(patterns_for(warp, side))
+    weights = random_weights(warp, stream, len(rows), len(patterns))
     share_out(
         lambda part: _warp(out_rows[part], rows[part], side, weights[part], patterns), len(rows)
     )
     return out
 
 
-def _patterns(side: int, elastic: bool) -> Floats:
+def patterns_for(warp: Warp, side: int) -> Floats:
     """(patterns, pixels)."""
     y, x = np.indices((side, side)).reshape(2, -1)
     centre = (side - 1) / 2
     patterns = [np.ones(side * side), y - centre, x - centre]
-    if elastic:
+    if warp.elastic:
         # Each bump reaches two grid points each way, and is close to a Gaussian.
         spacing = (side - 1) / (_BUMPS_PER_SIDE - 1)
         distances = [(np.arange(side) / spacing - n) / 2 for n in range(_BUMPS_PER_SIDE)]
@@ -51,7 +51,7 @@ def _patterns(side: int, elastic: bool) -> Floats:
     return np.array(patterns, np.float32)
 
 
-def _random_weights(warp: Warp, stream: Stream, count: int, patterns: int) -> Floats:
+def random_weights(warp: Warp, stream: Stream, count: int, patterns: int) -> Floats:
     """(count, 2, patterns)."""
     angle, shear, scale_y, scale_x, shift_y, shift_x = stream.uniform(6, count)
     sine, cosine = sine_and_cosine(warp.rotation * angle)

@@ -34,13 +34,15 @@ class Learner:
         `targets` is (len(order), classes) and `rates` is (batches, layers).
         """
         loop = _compiled_loop if self._batch_size <= LARGEST_DIRECT_BATCH else _loop
-        inputs = flat(images), *self._start.input_scaling
-        work = order, targets, self._batch_size, rates
-        loop(self.layers, self.velocities, self._rule, *inputs, *work, losses)
+        scale, blank = self._start.input_scaling
+        loop(
+            self.layers, self.velocities, self._rule,
+            flat(images), scale, blank, order, targets, self._batch_size, rates, losses,
+        )  # fmt: skip
 
     def state(self) -> dict[str, Floats]:
         """Every array that learning changes. Writing into them restores an earlier state."""
-        arrays = {}
+        arrays: dict[str, Floats] = {}
         for n, (layer, velocity) in enumerate(zip(self.layers, self.velocities, strict=True)):
             arrays |= {f"weights.{n}": layer.weights, f"biases.{n}": layer.biases}
             arrays |= {

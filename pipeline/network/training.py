@@ -147,7 +147,7 @@ class Training:
     def _collapsed(self, network: Network) -> bool:
         """Too high a rate often kills or saturates the units before any number overflows."""
         pairs = zip(network.weights, self._start.weights, strict=True)
-        if all(np.abs(now).max() < 4 * np.abs(before).max() for now, before in pairs):
+        if all(np.abs(now).max() < 10 * np.abs(before).max() for now, before in pairs):
             return False
         sample = self._digits.take(Stream(0, "sample").permutation(len(self._features))[:1000])
         loss, accuracy = self._score(network, sample)

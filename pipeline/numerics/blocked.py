@@ -69,8 +69,8 @@ def _all_blocks(
 ) -> None:
     per_strip = round_up(len(a), height) // height
     for block in prange(round_up(b.shape[1], width) // width * per_strip):
-        top, left = np.intp(block) % per_strip * height, np.intp(block) // per_strip * width
-        _one_block(out, a, b, start, velocity, step, top, left, height, width)
+        strip, band = divmod(int(np.intp(block)), per_strip)  # prange counts unsigned
+        _one_block(out, a, b, start, velocity, step, band * height, strip * width, height, width)
 
 
 @inner

@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
 
-COMPILED_PACKAGES = ("numerics", "network", "images")
+_NUMERICAL_PACKAGES = ("base", "images", "network", "numerics")
 _CODE_SWITCHES = ("NUMBA_CPU_", "NUMBA_OPT", "NUMBA_BOUNDSCHECK")
 
 # Division follows IEEE 754 instead of raising, which lets loops that divide use vectors.
@@ -74,6 +74,16 @@ def any_layout(kind: Record) -> Record:
 
 
 @cache
+def source_digest() -> str:
+    """A hash of all the code that a network's bits depend on."""
+    digest = hashlib.sha256()
+    for package in _NUMERICAL_PACKAGES:
+        for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):
+            digest.update(source.name.encode() + source.read_bytes())
+    return digest.hexdigest()
+
+
+@cache
 def cache_folder() -> Path:
     """One folder for each version of the compiled source, compiler and CPU.
 
@@ -81,14 +91,9 @@ def cache_folder() -> Path:
     would run stale code. It also compiles again for every copy of the project, and DVC makes a
     copy for each queued experiment.
     """
-    package = Path(__file__).parents[1]
-    digest = hashlib.sha256()
-    for name in COMPILED_PACKAGES:
-        for source in sorted((package / name).glob("*.py")):
-            digest.update(source.name.encode() + source.read_bytes())
     compiler = numba.__version__, platform.machine(), llvmlite.binding.get_host_cpu_name()
     switches = sorted(item for item in os.environ.items() if item[0].startswith(_CODE_SWITCHES))
-    digest.update(repr((compiler, switches)).encode())
+    digest = hashlib.sha256(repr((source_digest(), compiler, switches)).encode())
     root = numba.config.CACHE_DIR or user_cache_path("digit-pipeline")
     return Path(root, digest.hexdigest()[:16])
 

@@ -1,0 +1,56 @@
+# Edit this file, then run `dvc repro` and `dvc metrics diff`.
+# null means "the recipe's value". docs/settings.md explains every key.
+
+recipe: default # a file in conf/recipe
+seed: 0
+
+data:
+  path: data/raw/mnist # a file or a folder
+  validation_fraction: null
+  test_fraction: null # for data that has no test set
+  split_seed: null
+  # Only where convert asks for them: see docs/data.md.
+  train_images: null
+  train_labels: null
+  test_images: null
+  test_labels: null
+  label_column: null
+  labels: null
+  orientation: null
+  ink: null
+  pixel_range: null
+
+augment:
+  angles: null # in degrees, such as [10, -10]; [] for none
+
+warp: # random distortions, drawn afresh in each epoch
+  rotation: null
+  scale: null
+  shear: null
+  shift: null
+  elastic: null
+
+model:
+  hidden: null # units in each hidden layer, such as [256, 64]
+  activation: null # relu, sigmoid or tanh
+  biases: null
+  init: null
+  input_range: null
+  deskew: null
+
+train:
+  epochs: null
+  learning_rate: null
+  batch_size: null
+  loss: null # cross_entropy or squared_error
+  schedule: null # constant or triangle
+  warmup: null
+  momentum: null
+  weight_decay: null
+  label_smoothing: null
+  targets: null
+  pass_back: null
+  shuffle: null
+  error_threshold: null
+  max_updates: null
+  patience: null

@@ -1,0 +1,1 @@
+"""From params.yaml, conf/ and the command line to checked `Settings`."""

@@ -1,0 +1,136 @@
+"""Turns plain YAML values into `Settings`, or says in one line what is wrong."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from difflib import get_close_matches
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
+
+from pipeline.base.errors import UserError
+from pipeline.settings import Pattern, Range, Settings
+
+_WORDS = {
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    str: "text",
+    NoneType: "null",
+}
+
+
+def checked_settings(values: Any) -> Settings:
+    settings = cast(Settings, _section(Settings, values, ""))
+    _check_together(settings)
+    return settings
+
+
+def all_keys(section: Any = Settings, prefix: str = "") -> Iterator[str]:
+    for field in fields(section):
+        if is_dataclass(field.type):
+            yield from all_keys(field.type, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name
+
+
+def unknown_key(key: str) -> UserError:
+    keys = list(all_keys())
+    elsewhere = [known for known in keys if known.split(".")[-1] == key.split(".")[-1]]
+    nearest = elsewhere or get_close_matches(key, keys, cutoff=0)
+    return UserError(f"unknown setting {key}; did you mean {nearest[0]}?")
+
+
+def _section(section: Any, values: Any, prefix: str) -> Any:
+    kinds = {field.name: field.type for field in fields(section)}
+    if not isinstance(values, dict):
+        name = prefix.rstrip(".") or "the top level"
+        raise UserError(f"{name} must hold settings ({', '.join(kinds)}), not {_shown(values)}")
+    checked = {}
+    for name, value in values.items():
+        key = f"{prefix}{name}"
+        if name not in kinds:
+            raise unknown_key(
+                f"{key}.{next(iter(value))}" if value and type(value) is dict else key
+            )
+        if is_dataclass(kinds[name]):
+            checked[name] = _section(kinds[name], value, f"{key}.")
+            continue
+        try:
+            checked[name] = _converted(kinds[name], value)
+        except (ValueError, OverflowError):
+            raise UserError(f"{key} must be {_wanted(kinds[name])}, not {_shown(value)}") from None
+    return section(**checked)
+
+
+def _converted(kind: Any, value: Any) -> Any:
+    """`value` as a `kind`, or a ValueError."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        for option in parts:
+            try:
+                return _converted(option, value)
+            except ValueError:
+                continue
+    elif origin is Annotated:
+        value = _converted(parts[0], value)
+        if _within(parts[1], value):
+            return value
+    elif origin is tuple and isinstance(value, list | tuple):
+        items = parts[:1] * len(value) if parts[-1] is ... else parts
+        return tuple(_converted(*pair) for pair in zip(items, value, strict=True))
+    elif type(value) is kind or (origin is Literal and value in parts):
+        return value
+    elif kind is float and type(value) is int:
+        return float(value)
+    elif kind is int and type(value) is float and value.is_integer():
+        return int(value)
+    raise ValueError
+
+
+def _within(limit: Range | Pattern, value: Any) -> bool:
+    if isinstance(limit, Pattern):
+        return bool(re.fullmatch(limit.regex, value))
+    excluded = (limit.above_low and value == limit.low) or (
+        limit.below_high and value == limit.high
+    )
+    return limit.low <= value <= limit.high and not excluded
+
+
+def _wanted(kind: Any) -> str:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return ", or ".join(map(_wanted, parts))
+    if origin is Literal:
+        return f"one of {', '.join(parts)}"
+    if origin is tuple:
+        return f"a [list] {'with' if parts[-1] is ... else 'of two,'} each {_wanted(parts[0])}"
+    if origin is Annotated and isinstance(limit := parts[1], Range):
+        low = f"{'above' if limit.above_low else 'at least'} {limit.low:g}"
+        high = f"{'below' if limit.below_high else 'at most'} {limit.high:g}"
+        return f"{_WORDS[parts[0]]} {low} and {high}"
+    return str(parts[1].meaning) if origin is Annotated else _WORDS[kind]
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False)[:80]
+
+
+def _check_together(settings: Settings) -> None:
+    train, layers = settings.train, len(settings.model.hidden) + 1
+    if isinstance(train.learning_rate, tuple) and len(train.learning_rate) != layers:
+        raise UserError(
+            f"train.learning_rate must be one rate, or a list of {layers}: one per layer"
+        )
+    if train.loss == "cross_entropy" and train.targets != (0, 1):
+        raise UserError("train.targets must be [0, 1] for cross_entropy; see train.label_smoothing")
+    if train.patience and not settings.data.validation_fraction:
+        raise UserError("train.patience needs validation data; set data.validation_fraction")
+    ranges = {
+        "train.targets": train.targets,
+        "model.input_range": settings.model.input_range,
+        "data.pixel_range": settings.data.pixel_range,
+    }
+    for key, ends in ranges.items():
+        if ends and ends[0] >= ends[1]:
+            raise UserError(f"{key} must be [low, high] with low below high, not {_shown(ends)}")

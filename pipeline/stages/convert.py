@@ -1,0 +1,29 @@
+"""Digits in any format to .npy files: training, validation and test."""
+
+from pipeline.base.digits import Digits, save_digits
+from pipeline.base.errors import reported_in_one_line
+from pipeline.base.files import write_bytes
+from pipeline.base.workspace import Workspace
+from pipeline.configuration.resolved import load_resolved
+from pipeline.datasets.loading import load_dataset
+from pipeline.datasets.sheet import example_sheet
+from pipeline.datasets.splitting import split
+from pipeline.datasets.summary import summary
+from pipeline.settings import Data
+
+
+def convert(data: Data, workspace: Workspace) -> None:
+    def draw(digits: Digits) -> str:
+        write_bytes(workspace.examples, example_sheet(digits))
+        return str(workspace.examples)
+
+    parts = split(*load_dataset(data, say=print, draw=draw), data)
+    for name, digits in parts.items():
+        save_digits(digits, workspace.converted, name)
+    print(summary(parts))
+    print(f"Examples of each class are in {draw(parts['train'])}")
+
+
+if __name__ == "__main__":
+    with reported_in_one_line():
+        convert(load_resolved().data, Workspace())

@@ -1,0 +1,17 @@
+"""The network as text."""
+
+from pipeline.base.errors import reported_in_one_line
+from pipeline.base.workspace import Workspace
+from pipeline.network.binary_file import load_safetensors
+from pipeline.network.text_file import save_text
+
+
+def export(workspace: Workspace) -> None:
+    network, path = load_safetensors(workspace.network), workspace.network.with_suffix(".txt")
+    save_text(network, path)
+    print(f"Wrote the {'-'.join(map(str, network.sizes))} network to {path}")
+
+
+if __name__ == "__main__":
+    with reported_in_one_line():
+        export(Workspace())
