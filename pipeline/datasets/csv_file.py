@@ -54,7 +54,7 @@ def read_csv(name: str, file: BinaryIO) -> Iterator[Named]:
     except _BadLine as error:
         raise UserError(f"{name}, line {line + error.args[0]}: {error.args[1]}") from None
     values = np.frombuffer(table, kind).reshape(sum(map(len, lines)), len(layout.used))
-    yield Named(name, "", values, layout.header, np.concatenate(lines))
+    yield Named(name, "", values, layout.header, np.concatenate(lines), layout.skipped)
 
 
 def _blocks(name: str, text: TextIO) -> Iterator[str]:
@@ -81,7 +81,8 @@ def _parsed(first: str, blocks: Iterator[str], layout: Layout) -> Iterator[_Rows
 def _parse(block: str, layout: Layout) -> _Rows:
     """Polars reads a tidy block at once. An untidy one is gone through line by line."""
     for kind in (pl.UInt8, pl.Float32):
-        schema = {str(n): kind if n in layout.used else pl.String for n in range(layout.width)}
+        schema: dict[str, pl.DataType] = dict.fromkeys(map(str, range(layout.width)), pl.String())
+        schema |= dict.fromkeys(map(str, layout.used), kind())
         try:
             table = pl.read_csv(
                 block.encode(),
@@ -93,7 +94,8 @@ def _parse(block: str, layout: Layout) -> _Rows:
         except pl.exceptions.PolarsError:
             continue
         values = table[:, layout.used].to_numpy(order="c")  # an empty cell becomes NaN
-        if layout.margin or (values.dtype.kind == "f" and not np.isfinite(values).all()):
+        holes = values.dtype.kind == "f" and not np.isfinite(values).all()
+        if holes or layout.margin or table.to_series(-1).has_nulls():
             break
         return _Rows(_smallest(values), np.arange(len(values)), len(values))
     return _line_by_line(block, layout)
@@ -104,9 +106,11 @@ def _line_by_line(block: str, layout: Layout) -> _Rows:
     for number, line in enumerate(io.StringIO(block)):
         if not (cells := layout.cells(line)):
             continue
+        if line.count(layout.separator) == layout.width - 1 and layout.separator != " ":
+            cells += [""] * (layout.width - len(cells))  # the last cells are there, but empty
         if len(cells) != layout.width or any(cells[: layout.margin]):
             expected = f"{layout.width} are expected; mend or delete the line"
-            raise _BadLine(number, f"there are {len(cells)} values where {expected}")
+            raise _BadLine(number, f"{len(cells)} values where {expected}")
         row = np.array([_number(cells[n]) for n in layout.used], np.float32)
         if not np.isfinite(row).all():
             column = layout.used[np.isfinite(row).argmin()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from pipeline.base.errors import UserError
-from pipeline.datasets.names import means_row_numbers
+from pipeline.datasets.names import wanted_columns
 
 # The comma is late because the others may come with decimal commas.
 _SEPARATORS = "\t;|, "
@@ -20,7 +20,8 @@ class Layout:
     width: int  # cells in a row, up to the last that is not empty
     margin: int  # empty cells at the start of each row
     used: tuple[int, ...]  # the cells that hold pixels or labels
-    header: tuple[str, ...]  # their names, if they have any
+    header: tuple[str, ...] = ()  # their names, if they have any
+    skipped: tuple[str, ...] = ()  # the names of the other cells
 
     def cells(self, line: str) -> list[str]:
         return split_line(line, self.separator)
@@ -55,14 +56,16 @@ def find_layout(name: str, lines: list[str]) -> Layout:
     width = max(widths, key=widths.count)
     margin = min(next(n for n, cell in enumerate(cells) if cell) for _, cells in rows)
     if not header:
-        return Layout(separator, rows[0][0], width, margin, tuple(range(margin, width)), ())
+        return Layout(separator, rows[0][0], width, margin, tuple(range(margin, width)))
     if header[0] == "#":  # numpy.savetxt starts its header with "# "
         del header[0]
     if len(header) == width - 1 and _counts_up([cells[0] for _, cells in rows]):
         header.insert(0, "")  # R gives its row numbers no heading
     header = [cell.removeprefix("# ") for cell in header]
-    used = tuple(n for n in range(margin, len(header)) if not means_row_numbers(header[n]))
-    return Layout(separator, rows[0][0], len(header), margin, used, tuple(header[n] for n in used))
+    used = tuple(n for n in wanted_columns(header) if n >= margin)
+    names = tuple(header[n] for n in used)
+    skipped = tuple(sorted(set(header) - {*names, ""}))
+    return Layout(separator, rows[0][0], len(header), margin, used, names, skipped)
 
 
 def _words(cells: list[str]) -> int:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.base.errors import UserError
+from pipeline.datasets.limits import is_square
 from pipeline.datasets.names import Array, Named, means_labels
-from pipeline.datasets.tables import divide_table, is_one_hot, is_square
+from pipeline.datasets.tables import divide_table, is_one_hot
 
 
 class Pictures(NamedTuple):

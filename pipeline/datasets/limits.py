@@ -1,5 +1,7 @@
 """Sizes well above real use, past which a file is refused before it fills the memory."""
 
+import math
+
 from pipeline.base.errors import UserError
 
 MAX_BYTES = 8 * 2**30
@@ -7,6 +9,10 @@ MAX_EXPANSION = 200  # MNIST shrinks 5 to 60 times, by format; a run of zeros, 1
 ALWAYS_ALLOWED_BYTES = 256 * 2**20
 MIN_SIDE, MAX_SIDE = 4, 512
 MAX_CLASSES = 1000
+
+
+def is_square(pixels: int) -> bool:
+    return pixels >= MIN_SIDE**2 and math.isqrt(pixels) ** 2 == pixels
 
 
 def check_size(name: str, size: int, packed_size: int | None = None) -> None:

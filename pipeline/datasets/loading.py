@@ -118,7 +118,8 @@ def _unused(arrays: list[Named], pairs: list[Pair]) -> list[str]:
     used = [
         source for pair in pairs for source in (pair.images_from, pair.labels_from, *pair.parts)
     ]
-    return [str(array) for array in arrays if array not in used]
+    columns = [f"{array} column {name}" for array in used for name in array.skipped]
+    return [str(array) for array in arrays if array not in used] + list(dict.fromkeys(columns))
 
 
 def _digits(pair: Pair, role: str, data: Data, say: Say) -> Digits:

@@ -1,12 +1,15 @@
 """Named arrays, and what people mean by the names that they give them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import mode
 from typing import Any
 
 from numpy.typing import NDArray
 
 from pipeline.base.arrays import Integers
+from pipeline.datasets.limits import is_square
 
 Array = NDArray[Any]
 
@@ -28,6 +31,7 @@ class Named:
     values: Array
     columns: tuple[str, ...] | None = None  # of a table; empty if it has no header
     lines: Integers | None = None  # of a text file: the line that each row is on
+    skipped: tuple[str, ...] = ()  # named columns that are neither pixels nor labels
 
     def __str__(self) -> str:
         return f"{self.file}:{self.variable}" if self.variable else self.file
@@ -55,8 +59,18 @@ def means_labels(name: str) -> bool:
     return bool(re.search(_LABELS, _words(name.split("/")[-1])))
 
 
-def means_row_numbers(column: str) -> bool:
-    return bool(re.fullmatch(_ROW_NUMBERS, column.lower()))
+def wanted_columns(header: Sequence[str]) -> list[int]:
+    """The columns that hold pixels or labels, with numbered pixels put in their numbers' order."""
+    wanted = [n for n, name in enumerate(header) if not re.fullmatch(_ROW_NUMBERS, name.lower())]
+    shapes = [re.sub(r"\d+", "#", name.lower()) for name in header]
+    usual = mode(shapes)
+    pixels = [n for n in wanted if shapes[n] == usual]
+    if not is_square(len(pixels)):
+        return wanted
+    pixels.sort(key=lambda n: [int(number) for number in re.findall(r"\d+", header[n])])
+    others = [n for n in wanted if shapes[n] != usual]
+    others = [n for n in others if means_labels(header[n])] or others
+    return others + pixels if others and others[0] < min(pixels) else pixels + others
 
 
 def _words(name: str) -> str:

@@ -10,7 +10,7 @@ import polars as pl
 
 from pipeline.base.errors import UserError
 from pipeline.datasets.limits import check_size
-from pipeline.datasets.names import Array, Named, means_row_numbers
+from pipeline.datasets.names import Array, Named, wanted_columns
 from pipeline.datasets.sources import Source, seekable
 
 
@@ -20,7 +20,8 @@ def read_parquet(name: str, file: BinaryIO) -> Iterator[Named]:
     cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
     check_size(name, cells, len(content))
     table = scan.collect()
-    table = table.drop([column for column in table.columns if means_row_numbers(column)])
+    everything, table = table.columns, table[:, wanted_columns(table.columns)]
+    skipped = tuple(sorted(set(everything) - set(table.columns)))
     for column in table:
         if column.has_nulls():
             row = column.is_null().arg_true()[0] + 1
@@ -31,7 +32,7 @@ def read_parquet(name: str, file: BinaryIO) -> Iterator[Named]:
         yield from (Named(name, column.name, _values(name, column)) for column in table)
     else:
         numbers = pl.DataFrame([_numbers(name, column) for column in table])
-        yield Named(name, "", numbers.to_numpy(order="c"), columns=tuple(table.columns))
+        yield Named(name, "", numbers.to_numpy(order="c"), tuple(table.columns), skipped=skipped)
 
 
 def _values(name: str, column: pl.Series) -> Array:

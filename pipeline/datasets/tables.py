@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.base.errors import UserError
-from pipeline.datasets.limits import MAX_CLASSES, MIN_SIDE
+from pipeline.datasets.limits import MAX_CLASSES, MIN_SIDE, is_square
 from pipeline.datasets.names import Array, Named, means_labels
 
 
@@ -14,10 +14,6 @@ class Table(NamedTuple):
     pixels: Array
     labels: Array
     layout: str
-
-
-def is_square(pixels: int) -> bool:
-    return pixels >= MIN_SIDE**2 and math.isqrt(pixels) ** 2 == pixels
 
 
 def is_one_hot(rows: Array) -> bool:

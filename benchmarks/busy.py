@@ -1,0 +1,43 @@
+"""Training beside another busy process, time per update"""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numba
+
+from benchmarks.batches import batch_job
+from benchmarks.jobs import MNIST, Job
+from benchmarks.timing import Entry, race
+from pipeline.network.training import Training
+
+EPOCHS = 6
+
+
+def with_threads(job: Job, threads: int) -> Entry:
+    ready: list[Training] = []
+
+    def prepare() -> None:
+        numba.set_num_threads(threads)
+        ready.append(job.training())
+
+    def run() -> None:
+        training = ready.pop()
+        for _ in range(EPOCHS):
+            training.run_epoch()
+
+    return Entry(run, EPOCHS * job.steps, prepare)
+
+
+def main() -> None:
+    most = numba.get_num_threads()
+    spin = f"import os\nwhile os.getppid() == {os.getpid()}: sum(range(10**6))"
+    with subprocess.Popen([sys.executable, "-c", spin]) as other:
+        for hidden in [(200,), (1024,)]:
+            job = batch_job(MNIST, hidden, 128)
+            job = Job(job.digits, job.model, replace(job.train, epochs=EPOCHS))
+            entries = {"default": with_threads(job, most), "one thread": with_threads(job, 1)}
+            race(f"784-{hidden[0]}-10", entries, "µs", 1)
+        other.kill()
+    numba.set_num_threads(most)

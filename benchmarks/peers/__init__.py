@@ -1,0 +1,1 @@
+"""The same work in other libraries, each in its fastest form that we know."""

@@ -1,0 +1,59 @@
+"""Plain float64 NumPy, written from the equations and sharing no code with the pipeline."""
+
+import numpy as np
+from scipy.special import expit, softmax
+
+ACTIVATIONS = {
+    "sigmoid": expit,
+    "tanh": np.tanh,
+    "relu": lambda z: np.maximum(z, 0),
+    "softmax": lambda z: softmax(z, axis=1),
+}
+
+
+def outputs(weights, biases, activations, x):
+    for w, b, name in zip(weights, biases, activations, strict=True):
+        x = ACTIVATIONS[name](x @ w + b)
+    return x
+
+
+def mean_loss(weights, biases, activations, x, targets):
+    o = outputs(weights, biases, activations, x)
+    each = -targets * np.log(o) if activations[-1] == "softmax" else (targets - o) ** 2 / 2
+    return each.sum() / len(x)
+
+
+def numerical_gradients(weights, biases, activations, x, targets):
+    """Central differences, for the weights and then the biases."""
+    gradients = []
+    for array in [*weights, *biases]:
+        gradients.append(np.empty_like(array))
+        for place in np.ndindex(array.shape):
+            centre, ends = array[place], []
+            for step in (1e-6, -1e-6):
+                array[place] = centre + step
+                ends.append(mean_loss(weights, biases, activations, x, targets))
+            array[place] = centre
+            gradients[-1][place] = (ends[0] - ends[1]) / 2e-6
+    return gradients
+
+
+def bigmoyan_update(w1, b1, w2, b2, pixels, label, rates):
+    x, t = pixels / 256, np.eye(10)[label]
+    h = expit(x @ w1 + b1)
+    o = expit(h @ w2 + b2)
+    delta_o = (t - o) * o * (1 - o)
+    delta_h = h * (1 - h) * (delta_o @ w2.T)
+    w1 += rates[0] * np.outer(x, delta_h)
+    b1 += rates[0] * delta_h
+    w2 += rates[1] * np.outer(h, delta_o)
+    b2 += rates[1] * delta_o
+
+
+def rashid_update(w1, b1, w2, b2, pixels, label, rates):
+    x, t = pixels / 255 * 0.99 + 0.01, np.where(np.arange(10) == label, 0.99, 0.01)
+    h = expit(x @ w1)
+    o = expit(h @ w2)
+    e = t - o
+    w1 += rates[0] * np.outer(x, h * (1 - h) * (e @ w2.T))
+    w2 += rates[1] * np.outer(h, e * o * (1 - o))

@@ -1,0 +1,104 @@
+"""A scratch copy of the project, driven through its real commands."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import scipy.io
+
+ROOT = Path(__file__).parents[1]
+RESULTS = (
+    "params.resolved.yaml",
+    "models/network.safetensors",
+    "models/network.txt",
+    "metrics/scores.json",
+    "metrics/per_digit.json",
+    "metrics/plots/learning_curve.json",
+    "metrics/plots/confusion.json",
+    "metrics/plots/errors.json",
+    "data/examples.png",
+)
+
+
+def results_in(folder):
+    return {name: (folder / name).read_bytes() for name in RESULTS}
+
+
+def the_error(output):
+    """The one line that reports the error."""
+    assert "Traceback" not in output
+    [line] = [line for line in output.splitlines() if line.startswith("error: ")]
+    return line
+
+
+class Project:
+    def __init__(self, path):
+        self.path = path
+        self.environment = {
+            **{k: v for k, v in os.environ.items() if not k.startswith(("GIT_", "DVC_"))},
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "DVC_SITE_CACHE_DIR": str(path.parent / "dvc-site-cache"),
+            "NUMBA_NUM_THREADS": "1",
+        }
+        # With this set, a __pycache__ that changed the hash of a dependency would go unseen.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    @classmethod
+    def from_checkout(cls, path):
+        """What a clone would hold, if every edit in this checkout were committed."""
+        listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
+        for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines():
+            if (ROOT / name).is_file():
+                (path / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(ROOT / name, path / name)
+        project = cls(path)
+        project.run("git", "init")
+        project.run("git", "config", "user.name", "tests")
+        project.run("git", "config", "user.email", "tests@example.invalid")
+        project.run("git", "config", "commit.gpgsign", "false")
+        return project
+
+    def copy_to(self, path):
+        shutil.copytree(self.path, path)
+        return Project(path)
+
+    def use_digits(self, train, test):
+        for name, (images, labels) in {"mnist_train": train, "mnist_test": test}.items():
+            for file, values in {name: images.reshape(-1, 784), f"{name}_labels": labels}.items():
+                scipy.io.savemat(self.path / f"data/raw/mnist/{file}.mat", {file: values})
+
+    def start(self, *command, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=self.path, env=self.environment, **pipes, **options)
+
+    def run(self, *command, fails=False, **options):
+        with self.start(*command, **options) as process:
+            output, _ = process.communicate()
+        assert (process.returncode != 0) == fails, output
+        return output
+
+    def app(self, *arguments, fails=False):
+        return self.run("python", "-m", "pipeline", *arguments, fails=fails)
+
+    def repro(self, *arguments):
+        """The stages that ran."""
+        return re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", *arguments))
+
+    def commit(self):
+        self.run("git", "add", "--all")
+        self.run("git", "commit", "--message", "Results")
+
+    def changes(self):
+        return self.run("git", "status", "--porcelain")
+
+    def edit(self, name, old, new):
+        text = (self.path / name).read_text()
+        assert old in text
+        (self.path / name).write_text(text.replace(old, new, 1))
+
+    def json(self, name):
+        return json.loads((self.path / name).read_text())

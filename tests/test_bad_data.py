@@ -1,0 +1,215 @@
+import gzip
+import io
+import random
+import struct
+import tracemalloc
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+import scipy.io
+from PIL import Image
+
+from pipeline.base.errors import UserError
+from pipeline.base.workspace import Workspace
+from pipeline.datasets import csv_file, limits
+from pipeline.settings import Data
+from pipeline.stages.convert import convert
+from tests.fuzzing import mutations
+from tests.writers import LAYOUTS, csv_text, idx, png, put, rows
+
+
+@pytest.fixture
+def digits(mnist):
+    return mnist.take(np.argsort(mnist.labels[:100], kind="stable"))
+
+
+@pytest.fixture
+def refusal(tmp_path):
+    """The message for the files in `tmp_path`; and nothing may have been converted."""
+
+    def run(**settings):
+        workspace = Workspace(tmp_path / ".results", tmp_path / ".results")
+        with pytest.raises(UserError) as error:
+            convert(Data(str(tmp_path), **settings), workspace)
+        assert not workspace.converted.exists()
+        return str(error.value)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "name", ["d.mat", "d.csv", "d.npz", "d.zip", "d.parquet", "d-idx3-ubyte.gz"]
+)
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "git lfs pull"),
+        ("\n<!DOCTYPE html><title>404</title>", "HTML page"),
+    ],
+)
+def test_a_stand_in_for_the_data(tmp_path, refusal, name, content, cause):
+    put(tmp_path / name, content)
+    assert refusal().startswith(name)
+    assert cause in refusal()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_truncated_file(tmp_path, refusal, digits, layout):
+    LAYOUTS[layout](tmp_path, digits, digits)
+    largest = max(
+        filter(type(tmp_path).is_file, tmp_path.rglob("*")), key=lambda f: f.stat().st_size
+    )
+    largest.write_bytes(largest.read_bytes()[: largest.stat().st_size * 5 // 9])
+    assert largest.name in refusal()
+
+
+@pytest.mark.parametrize("line", [1, 70])
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda cells: cells[:-1], "784 values where 785"),
+        (lambda cells: [*cells, "0"], "786 values where 785"),
+        (lambda cells: cells[:9], "9 values where 785"),
+        (lambda cells: [*cells[:5], "NaN", *cells[6:]], "column 6 is 'NaN'"),
+        (lambda cells: [*cells[:5], "", *cells[6:]], "column 6 is ''"),
+        (lambda cells: ["O", *cells[1:]], "column 1 is 'O'"),
+        (lambda cells: [*cells[:5], "300", *cells[6:]], "a pixel is 300"),
+        (lambda cells: [*cells[:5], "-1", *cells[6:]], "a pixel is -1"),
+        (lambda cells: ["2.5", *cells[1:]], "the label is 2.5"),
+        (lambda cells: ["-1", *cells[1:]], "the label is -1"),
+        (lambda cells: ["77", *cells[1:]], "the label 77"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, refusal, digits, monkeypatch, spoil, cause, line):
+    monkeypatch.setattr(csv_file, "_BLOCK", 20_000)
+    lines = csv_text(np.c_[digits.labels, rows(digits.images)]).splitlines()
+    lines[line - 1] = ",".join(spoil(lines[line - 1].split(",")))
+    put(tmp_path / "d.csv", "A title\n\n" + "\n".join(lines))
+    assert refusal().startswith(f"d.csv, line {line + 2}: ")
+    assert cause in refusal()
+
+
+def with_value(array, value):
+    array = array.astype(float)
+    array[6].flat[0] = value
+    return array
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        (lambda x, y: {"x": with_value(x, np.nan), "y": y}, "d.npz:x, sample 7: a pixel is NaN"),
+        (lambda x, y: {"x": with_value(x / 255, 200), "y": y}, "sample 7: a pixel is 200"),
+        (lambda x, y: {"x": x, "y": with_value(np.eye(10)[y + 0], 2)}, "d.npz:y, sample 7"),
+        (lambda x, y: {"x": x // 4, "y": y}, "set data.pixel_range"),
+        (lambda x, y: {"x": (x - 33.0) / 78, "y": y}, "data.pixel_range"),
+        (lambda x, y: {"x": x, "y": y[1:]}, "100 pictures but d.npz:y has 99 labels"),
+        (lambda x, y: {"x": x}, "d.npz:x has no labels"),
+        (lambda x, y: {"y": y}, "no pictures"),
+        (lambda x, y: {"x": x, "y": y * 0}, "same label"),
+        (lambda x, y: {"x": x[:, 1:], "y": y}, "not a set of square"),
+        (lambda x, y: {"x": x, "y": y.astype(object)}, "d.npz:y holds pickled objects"),
+        (lambda x, y: {"x": x, "y": y + 1}, "set data.labels"),
+        (lambda x, y: {"x": x.transpose(0, 2, 1), "y": y}, "set data.orientation"),
+        (lambda x, y: {"a": x, "b": x[::-1], "y": y}, "set data.train_images"),
+        (lambda x, y: {"x": x, "a": y, "b": y[::-1]}, "set data.train_labels"),
+        (lambda x, y: {"table": np.c_[y, rows(x)[:, 1:], y[::-1]]}, "set data.label_column"),
+        (lambda x, y: {"x_train": x, "y_train": y, "x_test": x}, "x_test has no labels"),
+        (
+            lambda x, y: {"x_train": x, "y_train": y, "x_test": x[:, 2:-2, 2:-2], "y_test": y},
+            "differ in size",
+        ),
+    ],
+)
+def test_bad_or_ambiguous_arrays(tmp_path, refusal, digits, arrays, cause):
+    np.savez(tmp_path / "d.npz", **arrays(*digits))
+    assert cause in refusal()
+
+
+def test_a_question_comes_with_a_sheet_to_look_at(tmp_path, refusal, digits):
+    np.savez(tmp_path / "d.npz", x=digits.images, y=digits.labels + 1)
+    assert Image.open(refusal().rpartition("look at ")[2]).height == 10 * 58
+
+
+def test_nothing_to_read(tmp_path, refusal):
+    assert "holds nothing that convert reads" in refusal()
+    put(tmp_path / "mnist.pkl.gz", gzip.compress(b"\x80\x04N."))
+    assert "pickle" in refusal()
+
+
+def test_a_setting_that_names_nothing(tmp_path, refusal, digits):
+    np.savez(tmp_path / "d.npz", x=digits.images, y=digits.labels)
+    assert "data.path holds only d.npz:x, d.npz:y" in refusal(train_images="z")
+    assert "sample 1: the label is 0" in refusal(labels="minus_one")
+
+
+def test_a_hole_in_parquet(tmp_path, refusal, digits):
+    images = [png(image) for image in digits.images[:3]]
+    pl.DataFrame({"image": images, "label": [1, None, 2]}).write_parquet(tmp_path / "d.parquet")
+    assert "d.parquet, row 2: label has no value" in refusal()
+
+
+def test_pictures_of_two_sizes(tmp_path, refusal, digits):
+    put(tmp_path / "0/a.png", png(digits.images[0]))
+    put(tmp_path / "1/b.png", png(digits.images[0][:20, :20]))
+    assert "1/b.png is 20 pixels wide" in refusal()
+
+
+def zipped(name, content):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def matlab(variables):
+    buffer = io.BytesIO()
+    scipy.io.savemat(buffer, variables, do_compression=True)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("d.csv.gz", lambda: gzip.compress((b"0," * 784 + b"0\n") * 2000) * 100),
+        ("d.npy.gz", lambda: gzip.compress(bytes(10**7)) * 100),
+        ("d.zip", lambda: zipped("d.csv", bytes(50 * 2**20))),
+        ("d.npz", lambda: zipped("x.npy", bytes(50 * 2**20))),
+        ("d.mat", lambda: matlab({"nested": {"x": np.zeros((70_000, 784), np.uint8)}})),
+        ("d-idx3-ubyte", lambda: struct.pack(">IIII", 0x803, 2**31, 28, 28)),
+        ("0/huge.png", lambda: png(np.zeros((7000, 7000), np.uint8))),
+    ],
+)
+def test_input_past_a_limit_is_refused_before_it_fills_memory(
+    tmp_path, refusal, monkeypatch, name, content
+):
+    monkeypatch.setattr(limits, "ALWAYS_ALLOWED_BYTES", 2**20)
+    put(tmp_path / name, content())
+    tracemalloc.start()
+    message = refusal()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert name in message
+    assert "limit" in message
+    assert peak < 30 * 2**20
+
+
+@pytest.mark.parametrize("victim", ["images-idx3-ubyte", "labels-idx1-ubyte", "table.csv"])
+def test_fuzzed_files_convert_or_fail_cleanly(tmp_path, digits, victim):
+    images, labels = digits.images[::3, 2::4, 2::4], digits.labels[::3].astype("u1")
+    files = {"images-idx3-ubyte": idx(images), "labels-idx1-ubyte": idx(labels)}
+    if victim not in files:
+        files = {victim: csv_text(np.c_[labels, rows(images)]).encode()}
+    for name, content in files.items():
+        put(tmp_path / "raw" / name, content)
+    refused = 0
+    for content in mutations(files[victim], random.Random(0)):
+        put(tmp_path / "raw" / victim, content)
+        try:
+            convert(Data(str(tmp_path / "raw")), Workspace(tmp_path, tmp_path))
+        except UserError:
+            refused += 1
+    assert refused

@@ -1,0 +1,135 @@
+import json
+
+import pytest
+
+from tests.project import Project, results_in, the_error
+
+AFTER_DATA = ["train", "evaluate", "export"]
+
+
+def test_a_fresh_clone_reproduces_the_committed_results_at_full_size(tmp_path):
+    project = Project.from_checkout(tmp_path / "project")
+    del project.environment["NUMBA_NUM_THREADS"]
+    project.commit()
+    project.repro()
+    assert project.changes() == ""
+    assert project.repro() == []
+    scores = project.json("metrics/scores.json")
+    assert scores["samples"] == 10_000
+    assert scores["accuracy"] >= 0.988
+
+
+def changed_metrics(project):
+    return json.loads(project.run("dvc", "metrics", "diff", "--json"))["metrics/scores.json"]
+
+
+def test_an_edit_to_params_yaml_reruns_training_alone_and_is_drawn(project):
+    before = project.json("metrics/scores.json")["errors"]
+    project.edit("params.yaml", "learning_rate: null", "learning_rate: 0.002")
+    assert project.repro() == ["configure", *AFTER_DATA]
+    after = project.json("metrics/scores.json")["errors"]
+    assert changed_metrics(project)["errors"] == {
+        "old": before,
+        "new": after,
+        "diff": after - before,
+    }
+
+    plots = json.loads(project.run("dvc", "plots", "diff", "--json"))
+    assert not plots.get("errors")
+    assert set(plots["data"]) == {
+        "Loss",
+        "Validation accuracy",
+        "Confusion matrix",
+        "Errors per digit",
+    }
+    rows = plots["data"]["Errors per digit"][0]["content"]["data"]["values"]
+    for revision, errors in {"HEAD": before, "workspace": after}.items():
+        assert sum(row["errors"] for row in rows if row["rev"] == revision) == errors
+
+
+def test_an_edit_to_conf_reruns_what_it_affects(project):
+    project.edit("conf/recipe/rashid.yaml", "epochs: 5", "epochs: 4")
+    assert project.repro() == ["configure"]
+    project.edit("conf/recipe/default.yaml", "angles: [10, -10]", "angles: []")
+    assert project.repro() == ["configure", "augment", *AFTER_DATA]
+    assert changed_metrics(project)
+
+
+def test_an_edit_to_a_kernel_reaches_the_compiled_code_in_other_files(project, tmp_path):
+    project.environment["NUMBA_CACHE_DIR"] = str(tmp_path / "numba")
+    project.repro("--force", "--single-item", "train")
+    assert project.changes() == ""
+    # Only the weights' step is edited, and it is compiled into a function in blocked.py.
+    project.edit(
+        "pipeline/numerics/descent.py", "fma(-step.rate, speed,", "fma(-step.decay, speed,"
+    )
+    assert project.repro() == AFTER_DATA
+    assert changed_metrics(project)["accuracy"]["new"] < 0.3
+
+
+def test_the_same_digits_as_csv_rerun_convert_alone(project, mnist, mnist_test):
+    (project.path / "my csv").mkdir()
+    for name, digits in {
+        "train": mnist.take(slice(600)),
+        "test": mnist_test.take(slice(300)),
+    }.items():
+        rows = (",".join(map(str, [y, *x.ravel()])) for x, y in zip(*digits, strict=True))
+        (project.path / f"my csv/{name}.csv").write_text("\n".join(rows))
+    project.edit("params.yaml", "data/raw/mnist", "my csv")
+    assert project.repro() == ["configure", "convert"]
+
+    before = results_in(project.path)
+    project.edit("my csv/test.csv", "7,0,0", "7,0")
+    assert "test.csv, line 1" in the_error(project.run("dvc", "repro", fails=True))
+    project.run("dvc", "checkout")
+    assert results_in(project.path) == before
+
+
+def test_experiments_keep_the_users_edits_and_comments(project):
+    project.edit("params.yaml", "epochs: null", "epochs: 2 # my note")
+    project.run("dvc", "exp", "run", "-S", "train.learning_rate=0.1")
+    assert "learning_rate: 0.1\n" in (project.path / "params.resolved.yaml").read_text()
+    project.run("dvc", "exp", "run", "-S", "recipe=rashid")
+    assert (project.path / "models/network.txt").read_text().startswith("784\n100\n10\n")
+    assert len(project.json("metrics/plots/learning_curve.json")) == 2
+    params = (project.path / "params.yaml").read_text()
+    assert "# my note" in params
+    assert "# a file in conf/recipe" in params
+
+
+def test_a_queued_grid(project):
+    project.run("dvc", "exp", "run", "--queue", "-S", "train.learning_rate=0.002,0.1")
+    project.run("dvc", "exp", "run", "--run-all")
+    _, baseline = json.loads(project.run("dvc", "exp", "show", "--json"))
+    runs = [experiment["revs"][0]["data"] for experiment in baseline["experiments"]]
+    accuracy = {
+        run["params"]["params.resolved.yaml"]["data"]["train"]["learning_rate"]:
+        run["metrics"]["metrics/scores.json"]["data"]["accuracy"]
+        for run in runs
+    }  # fmt: skip
+    assert accuracy[0.1] > accuracy[0.002] + 0.1
+    assert project.changes() == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (["exp", "run", "-S", "train.epochs=-1"], "train.epochs must be"),
+        (["exp", "run", "-S", "+train.epohcs=1"], "did you mean train.epochs?"),
+        (["exp", "run", "-S", "data.path=nowhere"], "data.path is 'nowhere'"),
+    ],
+)
+def test_a_bad_setting_stops_before_any_work(project, command, message):
+    output = project.run("dvc", *command, fails=True)
+    assert message in the_error(output)
+    assert "Running stage 'convert'" not in output
+
+
+def test_dvc_itself_names_a_key_that_params_yaml_lacks(project):
+    assert "train.epohcs" in project.run("dvc", "exp", "run", "-S", "train.epohcs=1", fails=True)
+
+
+def test_a_diverged_run_saves_no_model(project):
+    project.edit("params.yaml", "learning_rate: null", "learning_rate: 1000")
+    assert "train.learning_rate, now 1000" in the_error(project.run("dvc", "repro", fails=True))
+    assert not (project.path / "models/network.safetensors").exists()

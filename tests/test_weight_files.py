@@ -1,0 +1,110 @@
+import os
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pipeline.base.errors import UserError
+from pipeline.network.binary_file import load_safetensors, save_safetensors
+from pipeline.network.initial import initial_network
+from pipeline.network.model import Network
+from pipeline.network.prediction import classify, logits
+from pipeline.network.text_file import load_text, save_text
+from pipeline.settings import Model
+from tests.fuzzing import mutations
+from tests.project import ROOT
+
+FORMATS = [(save_text, load_text), (save_safetensors, load_safetensors)]
+
+
+def network_of(hidden, inputs=16):
+    rng = np.random.default_rng(0)
+    model = Model(hidden, "tanh", input_range=(0.01, 1.0), deskew=True)
+    network = initial_network(model, "cross_entropy", inputs, 10, 0)
+    network.weights[0][:6, 0] = [0, -0.0, 1, 1e-45, 3e8, -7]
+    return replace(network, biases=tuple(rng.random(len(b), np.float32) for b in network.biases))
+
+
+def contents(network):
+    arrays = [(array.shape, array.tobytes()) for array in network.weights + network.biases]
+    return arrays, network.activations, network.input_range, network.deskew
+
+
+@pytest.mark.parametrize("hidden", [(), (1,), (6,), (7, 3, 5)])
+@pytest.mark.parametrize(("save", "load"), FORMATS)
+def test_loading_restores_every_bit(tmp_path, mnist, save, load, hidden):
+    network, images = network_of(hidden, 784), mnist.images[:50]
+    save(network, tmp_path / "file")
+    restored = load(tmp_path / "file")
+    assert contents(restored) == contents(network)
+    assert np.array_equal(logits(restored, images), logits(network, images))
+
+
+@pytest.mark.parametrize(("name", "load"), [("txt", load_text), ("safetensors", load_safetensors)])
+def test_files_in_format_1_still_open(name, load):
+    """The files are as the first release wrote them. Never regenerate them."""
+    weights = (
+        np.arange(-4, 4, dtype=np.float32).reshape(4, 2) / 8,
+        np.float32([[1, 2, 3], [4, 5, 6]]),
+    )
+    biases = np.float32([0.5, -0.5]), np.float32([0.1, 0.2, 0.3])
+    expected = Network(weights, biases, ("relu", "softmax"), (0.01, 1.0), deskew=True)
+    assert contents(load(ROOT / f"tests/fixtures/format_1.{name}")) == contents(expected)
+
+
+def test_the_text_begins_with_bpnetworks_layout(tmp_path):
+    network = network_of((6,))
+    save_text(network, tmp_path / "file")
+    lines = (tmp_path / "file").read_text().split("\n")
+    assert lines[:3] == ["16", "6", "10"]
+    assert lines[19] == ""
+    rows = [line.split(" ") for line in [*lines[3:19], lines[20]]]
+    assert [row.pop() for row in rows] == [""] * 17
+    assert np.array_equal(np.float32(rows[:16]), network.weights[0])
+    assert np.array_equal(np.float32(rows[16]), network.weights[1].ravel())
+
+
+def test_a_bpnetwork_file_has_sigmoids_and_no_biases(tmp_path):
+    (tmp_path / "file").write_bytes(b"2\r\n1\r\n2\r\n0.5 \r\n-1e-05 \r\n\r\n2.0 3.0 \r\n")
+    weights, zeros = (np.float32([[0.5], [-1e-5]]), np.float32([[2, 3]])), np.zeros(2, np.float32)
+    expected = Network(weights, (zeros[:1], zeros), ("sigmoid", "sigmoid"), (0, 255 / 256))
+    assert contents(load_text(tmp_path / "file")) == contents(expected)
+
+
+def test_the_original_sample(samples, mnist_test):
+    network = load_text(samples / "weights/MyNetWork")
+    assert np.count_nonzero(classify(network, mnist_test.images) == mnist_test.labels) == 2672
+
+
+@pytest.mark.parametrize(("save", "load"), FORMATS)
+def test_a_newer_format_asks_for_an_upgrade(tmp_path, save, load):
+    path = tmp_path / "file"
+    save(network_of((2,)), path)
+    newer = path.read_bytes().replace(b"pipeline 1", b"pipeline 2").replace(b'n\\": 1', b'n\\": 2')
+    path.write_bytes(newer)
+    with pytest.raises(UserError, match="format 2; upgrade"):
+        load(path)
+
+
+@pytest.mark.parametrize(("save", "load"), FORMATS)
+def test_a_file_cut_short_is_refused(tmp_path, save, load):
+    path = tmp_path / "file"
+    save(network_of((2, 2)), path)
+    for length in reversed(range(path.stat().st_size - 1)):
+        os.truncate(path, length)
+        with pytest.raises(UserError, match="file"):
+            load(path)
+
+
+@pytest.mark.parametrize(("save", "load"), FORMATS)
+def test_fuzzed_files_load_whole_or_fail_cleanly(tmp_path, save, load):
+    path, refused = tmp_path / "file", 0
+    save(network_of((2,)), path)
+    for content in mutations(path.read_bytes(), random.Random(0)):
+        path.write_bytes(content)
+        try:
+            assert load(path).sizes == (16, 2, 10)
+        except UserError:
+            refused += 1
+    assert refused
