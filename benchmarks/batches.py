@@ -16,14 +16,14 @@ CASES += [(FASHION, (300,), 32, 1), (FASHION, (300,), 512, 1)]
 
 def batch_job(path: Path, hidden: tuple[int, ...], batch_size: int) -> Job:
     train = Train(batch_size=batch_size, learning_rate=0.1, momentum=0.9, shuffle=False)
-    return Job(dataset(path)[0], Model(hidden), train).first(30_000)
+    return Job(dataset(path)[0], Model(hidden), train).first(20_000)
 
 
 def peers(job: Job) -> dict[str, Entry]:
     return {
         "JAX": with_jax.batches(job),
         "PyTorch": with_torch.batches(job),
-        "scikit-learn": with_numpy.scikit_learn(job.first(8000)),
+        "scikit-learn": with_numpy.scikit_learn(job.first(4096)),
     }
 
 

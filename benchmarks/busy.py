@@ -12,7 +12,7 @@ from benchmarks.jobs import MNIST, Job
 from benchmarks.timing import Entry, race
 from pipeline.network.training import Training
 
-EPOCHS = 6
+EPOCHS = 12
 
 
 def with_threads(job: Job, threads: int) -> Entry:
@@ -38,6 +38,6 @@ def main() -> None:
             job = batch_job(MNIST, hidden, 128)
             job = Job(job.digits, job.model, replace(job.train, epochs=EPOCHS))
             entries = {"default": with_threads(job, most), "one thread": with_threads(job, 1)}
-            race(f"784-{hidden[0]}-10", entries, "µs", 1)
+            race(f"784-{hidden[0]}-10", entries, "µs", 1, rounds=3)
         other.kill()
     numba.set_num_threads(most)

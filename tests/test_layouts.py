@@ -168,7 +168,7 @@ def test_convert_reports_what_it_read_and_draws_it(tmp_path, mnist, capsys):
     convert(Data(str(tmp_path / "d.npz")), workspace)
     said = " ".join(capsys.readouterr().out.split())
     assert "100 training pictures of 28x28 from d.npz:x_train" in said
-    assert f"train {' '.join(map(str, np.bincount(y)))} 100" in said
+    assert f"train 100 {' '.join(map(str, np.bincount(y)))}" in said
     assert "3 test images also occur in the training data" in said
     assert "Not used: d.npz:extra" in said
     sheet = np.asarray(Image.open(workspace.examples))

@@ -62,7 +62,7 @@ def scikit_learn(job: Job) -> Entry:
             shuffle=False,
         )
         network.partial_fit(
-            job.inputs[: train.batch_size], job.digits.labels[: train.batch_size], range(10)
+            job.inputs[: train.batch_size], job.digits.labels[: train.batch_size], classes=range(10)
         )
         network.coefs_ = [array.copy() for array in job.start.weights]
         network.intercepts_ = [array.copy() for array in job.start.biases]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
 
 from pipeline.base.arrays import Integers, Pixels
 from pipeline.base.files import atomic_write
@@ -27,8 +28,11 @@ def flat(images: Pixels) -> Pixels:
 
 def save_digits(digits: Digits, folder: Path, part: str) -> None:
     for name, array in digits._asdict().items():
+        array = np.ascontiguousarray(array)
+        # The bytes of np.save, which does not say why when the disk is full.
         with atomic_write(folder / f"{part}_{name}.npy") as file:
-            np.save(file, np.ascontiguousarray(array))
+            npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+            file.write(array.ravel().data)
 
 
 def load_digits(folder: Path, part: str) -> Digits:

@@ -6,7 +6,6 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
 from typing import BinaryIO, NamedTuple, TextIO
 
 import numpy as np
@@ -21,6 +20,7 @@ from pipeline.datasets.names import Array, Named
 _BLOCK = 4 * 2**20
 _LONGEST_LINE = 32 * MAX_SIDE**2
 _BLOCKS_AT_ONCE = 3
+_LINES_TO_JUDGE_BY = 30
 
 
 class _Rows(NamedTuple):
@@ -37,7 +37,7 @@ def read_csv(name: str, file: BinaryIO) -> Iterator[Named]:
     encoding = json.detect_encoding(file.peek(4)[:4])  # type: ignore[attr-defined]
     blocks = _blocks(name, io.TextIOWrapper(file, encoding, errors="replace"))
     first = next(blocks, "")
-    head = list(islice(io.StringIO(first), 50)) or [""]
+    head = [line + "\n" for line in first.split("\n", _LINES_TO_JUDGE_BY)[:_LINES_TO_JUDGE_BY]]
     layout = find_layout(name, head)
     first = first[sum(map(len, head[: layout.first_line])) :]
 
@@ -47,7 +47,7 @@ def read_csv(name: str, file: BinaryIO) -> Iterator[Named]:
             if rows.values.itemsize > kind.itemsize:  # the first number that is not a byte
                 kind = rows.values.dtype
                 table = bytearray(np.frombuffer(table, np.uint8).astype(kind).data)
-            table += np.ascontiguousarray(rows.values, kind).tobytes()
+            table += np.ascontiguousarray(rows.values, kind).ravel().data
             check_size(name, len(table))
             lines.append(line + rows.lines)
             line += rows.line_count
@@ -93,7 +93,8 @@ def _parse(block: str, layout: Layout) -> _Rows:
             )
         except pl.exceptions.PolarsError:
             continue
-        values = table[:, layout.used].to_numpy(order="c")  # an empty cell becomes NaN
+        used = table if layout.used == tuple(range(layout.width)) else table[:, layout.used]
+        values = used.to_numpy(order="c")  # an empty cell becomes NaN
         holes = values.dtype.kind == "f" and not np.isfinite(values).all()
         if holes or layout.margin or table.to_series(-1).has_nulls():
             break

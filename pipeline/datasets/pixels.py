@@ -18,7 +18,8 @@ def as_pixels(images: Array, source: Named, data: Data, say: Callable[[str], Non
     """0 to 255 with the ink high, and transposed if the settings say so."""
     low, high = data.pixel_range or _evident_range(images, source)
     slack = _OVERSHOOT if high - low <= 2 else 0.5
-    if not (low - slack <= images.min() and images.max() <= high + slack):
+    all_fit = images.dtype == np.uint8 and low <= 0 and high >= 255
+    if not all_fit and not (low - slack <= images.min() and images.max() <= high + slack):
         raise _outside(images, source, low - slack, high + slack, f"{low:g}..{high:g}")
     if (low, high) != (0, 255):
         say(f"  pixels {low:g}..{high:g}, scaled to 0..255")
@@ -55,9 +56,10 @@ def _evident_range(images: Array, source: Named) -> tuple[float, float]:
             return -1, 1
         in_256ths = inked.max() < 1 and (inked * 256 % 1 == 0).all() and (inked * 128 % 1).any()
         return 0, 255 / 256 if in_256ths else 1
-    if images.max() == 16:  # the UCI digits that come with scikit-learn
+    brightest = inked.max() if inked.max() > 100 else images.max()
+    if brightest == 16:  # the UCI digits that come with scikit-learn
         return 0, 16
-    if low < 0 or high > 255 or images.max() <= 100:
+    if low < 0 or high > 255 or brightest <= 100:
         raise UserError(
             f"{source}: the pixels run from {images.min():g} to {images.max():g}, "
             "which is no usual range; set data.pixel_range to [blank, full ink]"

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.digits import flat
-from pipeline.images.sampler import corners_of, sample
+from pipeline.images.sampler import sample
 from pipeline.numerics.compiler import compiled
 from pipeline.numerics.threads import share_out
 
@@ -40,4 +40,4 @@ def _deskew(out: Pixels, images: Pixels, side: int) -> None:
             for x in range(side):
                 rows[np.uint64(y * side + x)] = mean_y + (y - centre)
                 columns[np.uint64(y * side + x)] = mean_x + (x - centre) + slant * (y - centre)
-        sample(out[n], corners_of(image, side), side, rows, columns)
+        sample(out[n], image, side, rows, columns)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.base.arrays import Doubles, Floats, Pixels
 from pipeline.base.digits import flat
-from pipeline.images.sampler import corners_of, sample
+from pipeline.images.sampler import blend, corners_of, locate
 from pipeline.numerics.compiler import compiled
 from pipeline.numerics.elementary import sine_and_cosine
 from pipeline.numerics.threads import share_out
@@ -34,9 +34,10 @@ def _sources(side: int, angle: float) -> tuple[Doubles, Doubles]:
 
 @compiled
 def _rotate(out: Pixels, images: Pixels, side: int, sources: Floats) -> None:
+    places = [locate(side, sources[n, 0], sources[n, 1]) for n in range(len(sources))]
     for n in range(len(images)):
         for pixel in range(images.shape[1]):
             out[n, 0, pixel] = images[n, pixel]
         corners = corners_of(images[n], side)
         for turn in range(len(sources)):
-            sample(out[n, 1 + turn], corners, side, sources[turn, 0], sources[turn, 1])
+            blend(out[n, 1 + turn], corners, places[turn], sources[turn, 0], sources[turn, 1])

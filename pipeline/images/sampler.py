@@ -33,19 +33,31 @@ def corners_of(image: Pixels, side: int) -> Corners:
 
 
 @inner
-def sample(out: Pixels, corners: Corners, side: int, rows: Floats, columns: Floats) -> None:
-    """`out[n] = image[rows[n], columns[n]]`, or blank outside the picture. All arrays are flat."""
-    last, width, blank = np.float32(side - 1), np.float32(side), np.float32(len(out))
-    found = np.empty(len(out), np.uint32)
-    for n in range(len(out)):
+def locate(side: int, rows: Floats, columns: Floats) -> Corners:
+    """The entry of `corners_of` for each position: the blank one, outside the picture."""
+    last, width, blank = np.float32(side - 1), np.float32(side), np.float32(side * side)
+    places = np.empty(len(rows), np.uint32)
+    for n in range(len(rows)):
         inside = (rows[n] >= 0) & (rows[n] <= last) & (columns[n] >= 0) & (columns[n] <= last)
         place = np.floor(rows[n]) * width + np.floor(columns[n])
-        found[n] = np.int32(place if inside else blank)
+        places[n] = np.int32(place if inside else blank)
+    return places
+
+
+@inner
+def blend(out: Pixels, corners: Corners, places: Corners, rows: Floats, columns: Floats) -> None:
+    found = np.empty(len(out), np.uint32)
     for n in range(len(out)):
-        found[n] = corners[found[n]]
+        found[n] = corners[places[n]]
     for n in range(len(out)):
         down, across = rows[n] - np.floor(rows[n]), columns[n] - np.floor(columns[n])
         a, b = np.float32(np.uint8(found[n])), np.float32(np.uint8(found[n] >> 8))
         c, d = np.float32(np.uint8(found[n] >> 16)), np.float32(np.uint8(found[n] >> 24))
         top, bottom = a + across * (b - a), c + across * (d - c)
         out[n] = np.int32(top + down * (bottom - top) + _HALF)
+
+
+@inner
+def sample(out: Pixels, image: Pixels, side: int, rows: Floats, columns: Floats) -> None:
+    """`out[n] = image[rows[n], columns[n]]`, or blank outside the picture. All arrays are flat."""
+    blend(out, corners_of(image, side), locate(side, rows, columns), rows, columns)

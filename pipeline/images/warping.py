@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.digits import flat
-from pipeline.images.sampler import corners_of, sample
+from pipeline.images.sampler import sample
 from pipeline.numerics.compiler import compiled
 from pipeline.numerics.elementary import sine_and_cosine
 from pipeline.numerics.memory import padded
@@ -71,4 +71,4 @@ def _warp(out: Pixels, images: Pixels, side: int, weights: Floats, patterns: Flo
     centre = np.full(side * side, (side - 1) / 2, np.float32)
     for n in range(len(images)):
         sources = affine(weights[n], patterns, centre)  # (2, pixels)
-        sample(out[n], corners_of(images[n], side), side, sources[0], sources[1])
+        sample(out[n], images[n], side, sources[0], sources[1])

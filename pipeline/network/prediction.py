@@ -15,7 +15,7 @@ from pipeline.numerics.background import forward_inputs, split_weights
 from pipeline.numerics.memory import padded
 from pipeline.numerics.product import affine
 
-_IMAGES_AT_ONCE = 512
+_IMAGES_AT_ONCE = 1024
 
 
 def logits(network: Network, images: Pixels) -> Floats:

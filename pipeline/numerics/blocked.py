@@ -16,7 +16,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from pipeline.base.arrays import Floats
-from pipeline.numerics.compiler import inner, threaded
+from pipeline.numerics.compiler import inner, leaf, threaded
 from pipeline.numerics.descent import STANDSTILL, Step, move
 from pipeline.numerics.lanes import (
     LINE,
@@ -32,6 +32,7 @@ from pipeline.numerics.lanes import (
 from pipeline.numerics.memory import aligned, round_up
 
 _TALLEST_BLOCK = 128
+_ALL = ~np.uint64(0)
 _MATRIX = float32[:, :]
 
 
@@ -81,6 +82,7 @@ def _one_block(
     rows, columns = min(height, len(a) - top), min(width, b.shape[1] - left)
     sums = aligned(rows, width + LINE)  # an odd number of lines spreads the rows over the cache
     a_block, b_block = aligned(rows, TILE), aligned(TILE, TILE)
+    tail = aligned(TILE, TILE)
     nonzeros = np.empty(rows, np.uint64)
     for column in range(width):
         sums[0, column] = start[left + column] if column < columns else 0
@@ -89,15 +91,22 @@ def _one_block(
             store(sums, row, column, load(sums, 0, column, TILE))
 
     for k in range(0, len(b), TILE):
-        _pack(a_block, a, top, k)
+        _pack(a_block, a, top, k, _ALL)
+        needed = np.uint64(0)
         for row in range(rows):
             nonzeros[row] = nonzero_bits(load(a_block, row, 0, TILE))
+            needed |= nonzeros[row]
         for column in range(0, columns, TILE):
-            _pack(b_block, b, k, left + column)
-            if columns - column > LINE:
-                _advance_tile(sums, column, a_block, nonzeros, b_block)
+            _pack(b_block, b, k, left + column, needed)
+            rest = columns - column
+            if rest <= LINE:
+                _advance_line(sums, column, a_block, nonzeros, b_block, tail)
+            elif TILE < rest <= TILE + LINE:  # a last few columns ride along with the tile
+                _pack(tail, b, k, left + column + TILE, needed)
+                _advance_both(sums, column, a_block, nonzeros, b_block, tail)
+                break
             else:
-                _advance_line(sums, column, a_block, nonzeros, b_block)
+                _advance_tile(sums, column, a_block, nonzeros, b_block, tail)
 
     for row in range(rows):
         target, result = onwards(out, top + row, left), onwards(sums, row, 0)
@@ -108,33 +117,40 @@ def _one_block(
                 target[column] = result[column]
 
 
-def _advance(lanes: int) -> Callable[..., None]:
-    @inner
+def _advance(lanes: int, with_tail: bool) -> Callable[..., None]:
+    @leaf
     def advance(
-        sums: Floats, column: int, a: Floats, nonzeros: NDArray[np.uint64], b: Floats
+        sums: Floats, column: int, a: Floats, nonzeros: NDArray[np.uint64], b: Floats, tail: Floats
     ) -> None:
-        """`sums[:, column : column + lanes] += a @ b`: the loop where the time goes."""
+        """`sums[:, column:] += a @ [b, tail]`: the loop where the time goes."""
         for row in range(len(nonzeros)):
             bits = nonzeros[row]
             if bits:
                 total = load(sums, row, column, lanes)
+                extra = load(sums, row, column + TILE, LINE) if with_tail else zeros(LINE)
                 while bits:
                     k = trailing_zeros(bits)
                     total = fma(a[row, k], load(b, k, 0, lanes), total)
+                    if with_tail:
+                        extra = fma(a[row, k], load(tail, k, 0, LINE), extra)
                     bits &= bits - np.uint64(1)
                 store(sums, row, column, total)
+                if with_tail:
+                    store(sums, row, column + TILE, extra)
 
     return advance
 
 
-_advance_tile, _advance_line = _advance(TILE), _advance(LINE)
+_advance_line, _advance_tile = _advance(LINE, False), _advance(TILE, False)
+_advance_both = _advance(TILE, True)
 
 
-@inner
-def _pack(block: Floats, source: Floats, top: int, left: int) -> None:
+@leaf
+def _pack(block: Floats, source: Floats, top: int, left: int, needed: np.uint64) -> None:
     """Copy `source[top : top + TILE, left : left + TILE]` to `block`; short rows end in zeros.
 
-    The copy stays in the first-level cache, whatever the layout of `source`.
+    The copy stays in the first-level cache, whatever the layout of `source`. A row whose bit in
+    `needed` is clear may be left out.
     """
     height, width = min(len(block), source.shape[0] - top), min(TILE, source.shape[1] - left)
     if width < TILE:
@@ -144,7 +160,8 @@ def _pack(block: Floats, source: Floats, top: int, left: int) -> None:
     if source.strides[1] == source.itemsize:
         if width == TILE:
             for row in range(height):
-                store(block, row, 0, load(source, top + row, left, TILE))
+                if needed >> np.uint64(row % TILE) & np.uint64(1):
+                    store(block, row, 0, load(source, top + row, left, TILE))
             return
         done_height, done_width = height, width - width % 4
         for column in range(0, done_width, 4):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
+import numpy as np
 from numba.core.caching import UserWideCacheLocator
 from numba.extending import overload, register_jitable, typeof_impl
 from platformdirs import user_cache_path
@@ -32,6 +33,11 @@ def compiled(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Let compiled code call a function. Called from Python, it stays plain Python."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def leaf(function: Function) -> Function:
+    """Like `inner`, for a function that makes no array: it need not count references to any."""
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 def threaded(*argument_types: Any) -> Callable[[Function], Function]:
@@ -64,11 +70,16 @@ def any_layout(kind: Record) -> Record:
     Otherwise a padded matrix and an unpadded one would count as different types.
     """
 
+    known: dict[tuple[Any, ...], Any] = {}  # numba.typeof is slow, and this runs at every call
+
     @typeof_impl.register(kind)
     def type_of(record: tuple[Any, ...], _: Any) -> Any:
-        fields = [numba.typeof(field) for field in record]
-        fields = [f.copy(layout="A") if getattr(f, "ndim", 0) == 2 else f for f in fields]
-        return numba.types.BaseTuple.from_types(fields, kind)
+        key = tuple((np.result_type(field), np.ndim(field)) for field in record)
+        if key not in known:
+            fields = [numba.typeof(field) for field in record]
+            fields = [f.copy(layout="A") if getattr(f, "ndim", 0) == 2 else f for f in fields]
+            known[key] = numba.types.BaseTuple.from_types(fields, kind)
+        return known[key]
 
     return kind
 

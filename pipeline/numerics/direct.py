@@ -1,15 +1,17 @@
 """The matrix operations of `product.py` for a sample or a few.
 
 Copying blocks of the weights would cost more than the arithmetic, so these loops work on the
-weights where they lie, a whole cache line at a time. Weights must come from `memory.padded`.
+weights where they lie, whole cache lines at a time. Weights must come from `memory.padded`.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from pipeline.base.arrays import Floats
-from pipeline.numerics.compiler import inner
+from pipeline.numerics.compiler import leaf
 from pipeline.numerics.descent import Step, move
 from pipeline.numerics.lanes import LINE, TILE, fma, load, nonzero_bits, onwards, store, zeros
 from pipeline.numerics.memory import round_up
@@ -19,27 +21,14 @@ Places = NDArray[np.uint32]
 
 def affine(x: Floats, weights: Floats, biases: Floats) -> Floats:
     columns = weights.shape[1]
-    if weights.strides[0] != round_up(columns, LINE) * weights.itemsize:
-        raise ValueError("the weights are not padded")
     out = np.empty((len(x), columns), np.float32)
     sums = np.empty((1, round_up(columns, LINE)), np.float32)
     places = np.empty(x.shape[1], np.uint32)
-    whole_tiles = sums.shape[1] // TILE * TILE
     for row in range(len(x)):
-        count = _find_nonzeros(places, x, row)
         store(sums, 0, sums.shape[1] - LINE, zeros(LINE))
         for column in range(columns):
             sums[0, column] = biases[column]
-        for column in range(0, whole_tiles, TILE):
-            tile = load(sums, 0, column, TILE)
-            for n in range(count):
-                tile = fma(x[row, places[n]], load(weights, places[n], column, TILE), tile)
-            store(sums, 0, column, tile)
-        for column in range(whole_tiles, columns, LINE):
-            line = load(sums, 0, column, LINE)
-            for n in range(count):
-                line = fma(x[row, places[n]], load(weights, places[n], column, LINE), line)
-            store(sums, 0, column, line)
+        _sweep(sums, weights, x, row, places, False)
         for column in range(columns):
             out[row, column] = sums[0, column]
     return out
@@ -62,48 +51,63 @@ def times_transpose(delta: Floats, weights: Floats) -> Floats:
 
 
 def descend(weights: Floats, velocity: Floats, x: Floats, delta: Floats, step: Step) -> None:
-    if step.momentum == 0 and step.decay == 0:  # then a weight moves only if its input is not zero
-        for row in range(len(x)):
-            _descend_one_sample(weights, x, delta, row, step.rate)
-        return
     columns = weights.shape[1]
-    gradient = np.empty(columns, np.float32)
+    line = np.empty((1, round_up(columns, LINE)), np.float32)
+    if step.momentum == 0 and step.decay == 0:  # then a weight moves only if its input is not zero
+        places = np.empty(x.shape[1], np.uint32)
+        store(line, 0, line.shape[1] - LINE, zeros(LINE))
+        for row in range(len(x)):
+            for column in range(columns):
+                line[0, column] = -step.rate * delta[row, column]
+            _sweep(line, weights, x, row, places, True)
+        return
     for k in range(len(weights)):
         for column in range(columns):
-            gradient[column] = 0
+            line[0, column] = 0
         for row in range(len(x)):
             value = x[row, k]
             if value != 0:
                 for column in range(columns):
-                    gradient[column] = fma(value, delta[row, column], gradient[column])
-        move(onwards(weights, k, 0), onwards(velocity, k, 0), gradient, step, columns)
+                    line[0, column] = fma(value, delta[row, column], line[0, column])
+        move(onwards(weights, k, 0), onwards(velocity, k, 0), onwards(line, 0, 0), step, columns)
 
 
-@inner
-def _descend_one_sample(
-    weights: Floats, x: Floats, delta: Floats, row: int, rate: np.float32
-) -> None:
-    columns = weights.shape[1]
-    change = np.empty((1, round_up(columns, LINE)), np.float32)
-    store(change, 0, change.shape[1] - LINE, zeros(LINE))
-    for column in range(columns):
-        change[0, column] = -rate * delta[row, column]
-    places = np.empty(x.shape[1], np.uint32)
+@leaf
+def _sweep(line: Floats, weights: Floats, x: Floats, row: int, places: Places, write: bool) -> None:
+    """`line += x[row] @ weights`; or, with `write`, `weights += outer(x[row], line)`."""
     count = _find_nonzeros(places, x, row)
-    whole_tiles = change.shape[1] // TILE * TILE
-    for column in range(0, whole_tiles, TILE):
-        tile = load(change, 0, column, TILE)
-        for n in range(count):
-            k = places[n]
-            store(weights, k, column, fma(x[row, k], tile, load(weights, k, column, TILE)))
-    for column in range(whole_tiles, columns, LINE):
-        line = load(change, 0, column, LINE)
-        for n in range(count):
-            k = places[n]
-            store(weights, k, column, fma(x[row, k], line, load(weights, k, column, LINE)))
+    column, width = 0, line.shape[1]
+    while width - column >= TILE:
+        column += _four_lines(line, weights, column, x, row, places, count, write)
+    if width - column >= 2 * LINE:
+        column += _two_lines(line, weights, column, x, row, places, count, write)
+    if column < width:
+        column += _one_line(line, weights, column, x, row, places, count, write)
 
 
-@inner
+def _strip(lanes: int) -> Callable[..., int]:
+    @leaf
+    def strip(
+        line: Floats, weights: Floats, column: int,
+        x: Floats, row: int, places: Places, count: int, write: bool,
+    ) -> int:  # fmt: skip
+        held = load(line, 0, column, lanes)
+        for n in range(count):
+            k = places[n]
+            if write:
+                store(weights, k, column, fma(x[row, k], held, load(weights, k, column, lanes)))
+            else:
+                held = fma(x[row, k], load(weights, k, column, lanes), held)
+        store(line, 0, column, held)
+        return lanes
+
+    return strip
+
+
+_four_lines, _two_lines, _one_line = _strip(TILE), _strip(2 * LINE), _strip(LINE)
+
+
+@leaf
 def _find_nonzeros(places: Places, x: Floats, row: int) -> np.uint64:
     """Put the columns where `x[row]` is not zero into `places`, and count them."""
     count = np.uint64(0)

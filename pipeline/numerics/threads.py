@@ -9,7 +9,7 @@ import numba
 _ITEMS_PER_PART = 1024
 _PIECE_SECONDS = 0.01
 _LEAST_SECONDS_BETWEEN_TRIALS = 0.1
-_PATIENCE = 30  # after losing a second to a bad choice, wait this long before trying it again
+_PATIENCE = 50  # after losing a second to a bad choice, wait this long before trying it again
 
 
 def share_out(work: Callable[[slice], None], count: int) -> None:
