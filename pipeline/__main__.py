@@ -23,7 +23,7 @@ def run_job(config: DictConfig, failed: list[str]) -> None:
     folder = os.path.relpath(job.output_dir)
     try:
         with explained_errors(Path()):
-            settings = settings_from(config, job.choices["recipe"])
+            settings = settings_from(config, job.choices.get("recipe"))
         from pipeline.stages.everything import run_in_folder  # late, so that --help is quick
 
         run_in_folder(settings, Path(folder))

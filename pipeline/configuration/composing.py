@@ -27,7 +27,7 @@ def composed_settings(project: Path, overrides: Sequence[str] = ()) -> Settings:
         register_params(project)
         with initialize_config_dir(str(project.absolute() / "conf"), version_base="1.3"):
             config = compose(PRIMARY_CONFIG, list(overrides), return_hydra_config=True)
-        return settings_from(config, config.hydra.runtime.choices.recipe)
+        return settings_from(config, config.hydra.runtime.choices.get("recipe"))
 
 
 def register_params(project: Path) -> None:
@@ -49,7 +49,7 @@ def register_params(project: Path) -> None:
     )
 
 
-def settings_from(config: DictConfig, recipe: str) -> Settings:
+def settings_from(config: DictConfig, recipe: object) -> Settings:
     if not isinstance(recipe, str):
         raise UserError("recipe must name one file in conf/recipe")
     sections = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
@@ -95,6 +95,8 @@ def explained_errors(project: Path) -> Iterator[None]:
             raise UserError(f"recipe must be one of {names}, not {missing[1]}") from error
         if key := re.match(r"Could not override '(.*?)'", message):
             raise unknown_key(key[1]) from error
+        if message.startswith("Ambiguous value"):
+            message += "; put a list in [brackets], or add -m for a sweep"
         if override := getattr(error, "override", None):
             message = f"cannot read the override {override}: {message}"
         raise UserError(message) from error
