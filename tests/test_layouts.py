@@ -102,6 +102,14 @@ def test_shapes_that_fit_two_ways(tmp_path, mnist, count, arrange):
     assert same(load(tmp_path / "d.mat")[0], digits)
 
 
+def test_the_label_column_is_found_beside_corners_that_are_not_blank(tmp_path):
+    rng = np.random.default_rng(0)
+    images, labels = rng.integers(0, 256, (500, 8, 8)), rng.integers(0, 10, 500)
+    for table in (np.c_[labels, rows(images)], np.c_[rows(images), labels]):
+        put(tmp_path / "d.csv", csv_text(table))
+        assert same(load(tmp_path / "d.csv")[0], (images, labels))
+
+
 def test_pixel_ranges(tmp_path, mnist):
     images, labels = mnist.take(slice(40))
     overshot = np.select([images == 0, images == 255], [-0.13, 1.13], images / 255)

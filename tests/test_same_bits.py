@@ -28,6 +28,7 @@ def needs(*features):
 BELOW_AVX512 = [name for name in __cpu_dispatch__ if "512" not in name and name != "X86_V4"]
 VARIANTS = [
     *(pytest.param({"NUMBA_NUM_THREADS": n}, id=f"{n} threads") for n in ("1", "2", "5")),
+    pytest.param({"NUMBA_THREADING_LAYER": "workqueue"}, id="without OpenMP"),
     pytest.param(x86("x86-64", "", "Nehalem"), id="baseline", marks=needs()),
     pytest.param(x86("haswell", "", "Haswell", BELOW_AVX512), id="AVX2", marks=needs("AVX2")),
     pytest.param(
@@ -62,5 +63,7 @@ def test_copies_of_the_project_share_compiled_code_until_it_is_edited(finished_p
     code = "from pipeline.numerics.compiler import cache_folder; print(cache_folder())"
     shared = finished_project.run("python", "-c", code)
     assert project.run("python", "-c", code) == shared
+    homeless = project.run("env", "NUMBA_CACHE_DIR=params.yaml/cache", "python", "-c", code)
+    assert "numerics/__pycache__" in homeless
     project.edit("pipeline/numerics/lanes.py", "TILE = 64", "TILE = 32")
     assert project.run("python", "-c", code) != shared

@@ -24,7 +24,7 @@ def read_class_folders(sources: Sequence[Source]) -> list[Named]:
         path = PurePosixPath(source.name)
         label = min(int(path.parent.name), MAX_CLASSES)
         # Shorter names first, so that 9.png comes before 10.png.
-        sets[str(path.parent.parent)].append(((label, len(path.name), path.name), source))
+        sets[str(path.parent.parent / "*")].append(((label, len(path.name), path.name), source))
     arrays = []
     for folder, members in sets.items():
         members.sort(key=lambda member: member[0])

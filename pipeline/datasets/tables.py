@@ -71,6 +71,8 @@ def _given_place(array: Named, last: int, column: int | str) -> int:
 def _found_place(array: Named, rows: Array) -> int:
     named = [n for n, name in enumerate(array.columns or ()) if means_labels(name)]
     likely = named or [n for n in (0, rows.shape[1] - 1) if _varies_like_labels(rows[:, n])]
+    if not named:  # where the background is not blank, a corner varies too, but up to high values
+        likely = [n for n in likely if np.quantile(rows[:, n], 0.9) < 100] or likely
     if len(likely) != 1:
         raise UserError(
             f"cannot tell which column of {array} holds the labels; "

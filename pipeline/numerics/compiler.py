@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -105,8 +106,12 @@ def cache_folder() -> Path:
     compiler = numba.__version__, platform.machine(), llvmlite.binding.get_host_cpu_name()
     switches = sorted(item for item in os.environ.items() if item[0].startswith(_CODE_SWITCHES))
     digest = hashlib.sha256(repr((source_digest(), compiler, switches)).encode())
-    root = numba.config.CACHE_DIR or user_cache_path("digit-pipeline")
-    return Path(root, digest.hexdigest()[:16])
+    root = Path(numba.config.CACHE_DIR or user_cache_path("digit-pipeline"))
+    with suppress(OSError):
+        root.mkdir(parents=True, exist_ok=True)
+    if not os.access(root, os.W_OK):  # containers and clusters often have no home folder
+        root = Path(__file__).with_name("__pycache__")
+    return root / digest.hexdigest()[:16]
 
 
 class SourceKeyedLocator(UserWideCacheLocator):
