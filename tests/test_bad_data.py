@@ -75,6 +75,7 @@ def test_a_truncated_file(tmp_path, refusal, digits, layout):
         (lambda cells: cells[:9], "9 values where 785"),
         (lambda cells: [*cells[:5], "NaN", *cells[6:]], "column 6 is 'NaN'"),
         (lambda cells: [*cells[:5], "", *cells[6:]], "column 6 is ''"),
+        (lambda cells: ["NaN"] * 785, "column 1 is 'NaN'"),
         (lambda cells: ["O", *cells[1:]], "column 1 is 'O'"),
         (lambda cells: [*cells[:5], "300", *cells[6:]], "a pixel is 300"),
         (lambda cells: [*cells[:5], "-1", *cells[6:]], "a pixel is -1"),

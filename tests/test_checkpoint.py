@@ -79,6 +79,15 @@ def test_another_runs_checkpoint_is_left_alone(workspace, mnist, capsys, monkeyp
     assert list(workspace.checkpoints.iterdir()) == [path]
 
 
+def test_sorted_data_without_shuffling_gets_a_warning(workspace, mnist, capsys):
+    in_order = replace(TRAIN, shuffle=False, learning_rate=0.01)
+    finish(workspace, in_order)
+    assert "sorted by class" not in capsys.readouterr().out
+    save_digits(mnist.take(mnist.labels[:300].argsort()), workspace.augmented, "train")
+    finish(workspace, in_order)
+    assert "sorted by class" in capsys.readouterr().out
+
+
 def test_training_outlives_a_checkpoint_that_cannot_be_written(workspace, capsys):
     expected = finish(workspace)
     workspace.checkpoints.rmdir()

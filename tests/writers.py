@@ -164,8 +164,14 @@ def csv_pandas(folder, part, x, y):
 @each_part
 def csv_sorted_columns_and_notes(folder, part, x, y):
     table = pl.DataFrame(rows(x), pixel_names(x), orient="row").with_columns(target=y)
-    notes = pl.Series([None, "smudged, but clear", *["ok"] * (len(y) - 2)])
+    notes = pl.Series([None, "smudged, but clear; 1 2 3", *["ok"] * (len(y) - 2)])
     table.select(sorted(table.columns)).with_columns(notes=notes).write_csv(folder / f"{part}.csv")
+
+
+@each_part
+def csv_x_before_y(folder, part, x, y):
+    names = [f"x{column}y{row}" for row, column in np.ndindex(x.shape[1:])]
+    put(folder / f"{part}.csv", csv_text(np.c_[y, rows(x)], ["label", *names]))
 
 
 @each_part

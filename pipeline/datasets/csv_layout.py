@@ -10,7 +10,7 @@ from pipeline.datasets.names import wanted_columns
 
 # The comma is late because the others may come with decimal commas.
 _SEPARATORS = "\t;|, "
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|#?n/?a|null|-?inf", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,9 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def find_layout(name: str, lines: list[str]) -> Layout:
-    busiest = max(reversed(lines), key=lambda line: len(re.findall(r"\d+", line)))
-    separator = next((s for s in _SEPARATORS if s in busiest.strip()), ",")
+    runs, busiest = max((len(re.findall(r"\d+", line)), line.strip()) for line in lines)
+    # A number has at most three runs of digits; a mark that is rarer than that is part of a note.
+    separator = next((s for s in _SEPARATORS if busiest.count(s) > runs // 4), ",")
     rows = [(n, cells) for n, line in enumerate(lines) if (cells := split_line(line, separator))]
     widest = max((len(cells) for _, cells in rows), default=0)
 

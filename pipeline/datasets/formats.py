@@ -18,6 +18,7 @@ from pipeline.datasets.sources import Source, check_archive, seekable
 Reader = Callable[[str, BinaryIO], Iterator[Named]]
 
 SUPPORTED = ".mat, .csv, IDX, .npy, .npz, .parquet, or folders 0 to 9 of pictures"
+_PICTURE_SUFFIX = r"\.(png|jpe?g|bmp|gif|tiff?|p[bgp]m|webp)"
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
 
@@ -38,9 +39,9 @@ def reader_for(source: Source, named_by_user: bool) -> Reader | None:
     return None
 
 
-def read(source: Source, reader: Reader) -> list[Named]:
-    with source.open() as file:
-        return list(reader(source.name, file))
+def is_class_picture(source: Source) -> bool:
+    name = source.plain_name
+    return name.parent.name.isdecimal() and bool(re.fullmatch(_PICTURE_SUFFIX, name.suffix))
 
 
 def _from_module(module: str, function: str) -> Reader:

@@ -67,10 +67,17 @@ def wanted_columns(header: Sequence[str]) -> list[int]:
     pixels = [n for n in wanted if shapes[n] == usual]
     if not is_square(len(pixels)):
         return wanted
-    pixels.sort(key=lambda n: [int(number) for number in re.findall(r"\d+", header[n])])
+    numbers = {n: [int(number) for number in re.findall(r"\d+", header[n])] for n in pixels}
+    if pixels != sorted(pixels, key=lambda n: numbers[n][::-1]):  # x0y0, x1y0... is in order too
+        pixels.sort(key=numbers.__getitem__)
     others = [n for n in wanted if shapes[n] != usual]
     others = [n for n in others if means_labels(header[n])] or others
     return others + pixels if others and others[0] < min(pixels) else pixels + others
+
+
+def listed(things: Sequence[object]) -> str:
+    more = f" and {len(things) - 8:,} more" if len(things) > 8 else ""
+    return ", ".join(map(str, things[:8])) + more
 
 
 def _words(name: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.base.errors import UserError
 from pipeline.datasets.layouts import Labels, NoLabels, as_labels, pictures_alone, read_layout
 from pipeline.datasets.limits import MIN_SIDE, check_side
-from pipeline.datasets.names import Array, Named, means_labels
+from pipeline.datasets.names import Array, Named, listed, means_labels
 from pipeline.settings import Data
 
 _SHARD = re.compile(r"-\d+-of-\d+")
@@ -52,9 +52,8 @@ def pair_up(
     own_part = train_images[0].part
     train = pairs("train", train_images, own_part, None)
     pictures = [array for array in pictures if array.part != own_part]
-    train += (
-        pairs("train", _of(pictures, "validation"), "validation") if not data.train_images else []
-    )
+    if not data.train_images:
+        train += pairs("train", _of(pictures, "validation"), "validation")
 
     test_images = chosen.get("test_images") or _of(pictures, "test")
     try:
@@ -74,7 +73,7 @@ def _of(arrays: list[Named], part: str | None) -> list[Named]:
 def _named(arrays: list[Named], key: str, name: str) -> list[Named]:
     found = [array for array in arrays if name in (str(array), array.variable, array.file)]
     if not found:
-        raise UserError(f"data.{key} is {name!r}, and data.path holds only {_listed(arrays)}")
+        raise UserError(f"data.{key} is {name!r}, and data.path holds only {listed(arrays)}")
     fitting = [
         a for a in found if (as_labels(a) is not None if "labels" in key else _could_be_pictures(a))
     ]
@@ -120,7 +119,7 @@ def _require_copies(arrays: list[Named], contents: list[Array], key: str) -> Non
     """Several candidates are no choice if they are equal: torchvision keeps each file twice."""
     if any(not np.array_equal(contents[0], other) for other in contents[1:]):
         raise UserError(
-            f"several arrays could be the {key.replace('_', ' ')}: {_listed(arrays)}; "
+            f"several arrays could be the {key.replace('_', ' ')}: {listed(arrays)}; "
             f"set data.{key} to one"
         )
 
@@ -135,13 +134,9 @@ def _one_array_per_class(arrays: list[Named]) -> Pair | None:
         return None
     images = [pictures_alone(by_name[f"{stem}{label}"]) for label in classes]
     if len({pictures.shape[1:] for pictures in images}) > 1:
-        raise UserError(f"the pictures in {_listed(arrays)} differ in size; make them one size")
+        raise UserError(f"the pictures in {listed(arrays)} differ in size; make them one size")
     check_side(str(arrays[0]), *images[0].shape[1:])
     labels = np.repeat(classes, list(map(len, images)))
     name = f"{stem}{classes[0]} to {stem}{classes[-1]}"
     whole = Named(arrays[0].file, name, np.concatenate(images))
     return Pair(whole.values, labels, whole, whole, "a variable for each class", arrays)
-
-
-def _listed(arrays: Sequence[Named]) -> str:
-    return ", ".join(map(str, arrays[:8])) + (" and more" if len(arrays) > 8 else "")

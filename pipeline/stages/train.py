@@ -23,6 +23,8 @@ def train(model: Model, settings: Train, warp: Warp, seed: int, workspace: Works
         workspace.checkpoints, [*digits, *validation], (model, settings, warp, seed)
     )
     checkpoint.restore(training)
+    if not settings.shuffle and (digits.labels[:-1] <= digits.labels[1:]).all():
+        print("warning: the images are sorted by class, so train.shuffle should be true")
 
     done, total = training.steps_done, training.total_steps
     # disable=None shows the bar on a terminal only.
