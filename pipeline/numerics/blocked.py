@@ -16,7 +16,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from pipeline.base.arrays import Floats
-from pipeline.numerics.compiler import inner, leaf, threaded
+from pipeline.numerics.compiler import compiled, leaf, threaded
 from pipeline.numerics.descent import STANDSTILL, Step, move
 from pipeline.numerics.lanes import (
     LINE,
@@ -74,7 +74,7 @@ def _all_blocks(
         _one_block(out, a, b, start, velocity, step, band * height, strip * width, height, width)
 
 
-@inner
+@compiled
 def _one_block(
     out: Floats, a: Floats, b: Floats, start: Floats, velocity: Floats, step: Step,
     top: int, left: int, height: int, width: int,
