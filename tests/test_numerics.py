@@ -17,7 +17,7 @@ from pipeline.numerics.product import affine, descend, times_transpose
 from pipeline.numerics.random import Stream
 from tests.oracle import ACTIVATIONS
 
-SIZES = [1, 2, 3, 10, 16, 17, 63, 64, 65, 100, 129, 300]
+SIZES = [1, 2, 3, 10, 16, 17, 63, 64, 65, 100, 129, 300, 530]
 
 
 def sparse(rng, *shape):

@@ -32,6 +32,7 @@ from pipeline.numerics.lanes import (
 from pipeline.numerics.memory import aligned, round_up
 
 _TALLEST_BLOCK = 128
+_WIDE_STRIP = 256
 _ALL = ~np.uint64(0)
 _MATRIX = float32[:, :]
 
@@ -50,11 +51,16 @@ def multiply(
 
 @lru_cache
 def _block_shape(rows: int, columns: int, threads: int) -> tuple[int, int]:
-    """Equal blocks, as many for each thread. Columns are divided only when rows are too few."""
-    bands = max(1, min(threads, rows // TILE))
+    """Equal blocks, as many for each thread.
+
+    Threads divide the rows, unless these are too few, or one block holds them all and `b` is so
+    wide that packing it once for each thread would cost more than packing `a`.
+    """
+    wide = rows <= _TALLEST_BLOCK and columns >= _WIDE_STRIP * threads
+    bands = 1 if wide else max(1, min(threads, rows // TILE))
     strips = threads // bands
     bands *= ceil(rows / bands / _TALLEST_BLOCK)
-    return round_up(ceil(rows / bands), 4), round_up(ceil(columns / strips), TILE)
+    return round_up(ceil(rows / bands), 4), round_up(ceil(columns / strips), LINE)
 
 
 @threaded(_MATRIX, _MATRIX, _MATRIX, float32[::1], _MATRIX, typeof(STANDSTILL), intp, intp)
@@ -80,11 +86,12 @@ def _one_block(
     top: int, left: int, height: int, width: int,
 ) -> None:  # fmt: skip
     rows, columns = min(height, len(a) - top), min(width, b.shape[1] - left)
-    sums = aligned(rows, width + LINE)  # an odd number of lines spreads the rows over the cache
+    room = round_up(columns, TILE)
+    sums = aligned(rows, room + LINE)  # an odd number of lines spreads the rows over the cache
     a_block, b_block = aligned(rows, TILE), aligned(TILE, TILE)
     tail = aligned(TILE, TILE)
     nonzeros = np.empty(rows, np.uint64)
-    for column in range(width):
+    for column in range(room):
         sums[0, column] = start[left + column] if column < columns else 0
     for row in range(1, rows):
         for column in range(0, columns, TILE):
