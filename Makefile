@@ -12,7 +12,7 @@ test: .venv/has-test
 	$(IN_VENV) pytest -n 2 --dist worksteal
 
 test-slow: .venv/has-test
-	$(IN_VENV) pytest -m slow
+	$(IN_VENV) pytest -m slow -n 2 --dist worksteal
 
 lint: .venv/has-test
 	$(IN_VENV) ruff check .

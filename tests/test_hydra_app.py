@@ -49,8 +49,8 @@ def test_help_and_cfg(finished_project):
         (["model.hidden=[64"], "model.hidden=[64"),
     ],
 )
-def test_a_bad_override_gets_one_line(finished_project, arguments, message):
-    output = finished_project.app(*arguments, fails=True)
+def test_a_bad_override_gets_one_line(project, arguments, message):
+    output = project.app(*arguments, fails=True)
     assert message in output
     assert output.strip() == the_error(output)
 
