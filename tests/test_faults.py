@@ -18,7 +18,8 @@ def forget_results(project):
     """So that every stage must run again."""
     for folder in (".dvc/cache", "data/converted", "data/augmented", "models"):
         shutil.rmtree(project.path / folder)
-    (project.path / "params.resolved.yaml").unlink()
+    for file in ("params.resolved.yaml", "metrics/scores.json"):
+        (project.path / file).unlink()
 
 
 def assert_recovers(project, expected):
@@ -37,7 +38,7 @@ def read_until(process, text):
 def longer(project, mnist, mnist_test):
     """A project that trains for long enough to save a checkpoint, and each stage's seconds."""
     project.use_digits(mnist.take(slice(6000)), mnist_test.take(slice(2000)))
-    project.edit("params.yaml", "epochs: null", "epochs: 250")
+    project.edit("params.yaml", "epochs: null", "epochs: 150")
     project.edit("params.yaml", "seed: 0", "seed: 1")
     starts = []
     with project.start("dvc", "repro") as process:
