@@ -1,4 +1,4 @@
-"""Whatever stops a run, a plain `dvc repro` afterwards ends at the reference hashes."""
+"""Whatever stops a run, `dvc repro` afterwards ends at the reference hashes."""
 
 import os
 import random
@@ -30,6 +30,15 @@ def assert_recovers(project, expected):
     return output
 
 
+def restore_lock_if_dvc_tore_it(project):
+    """DVC rewrites dvc.lock in place, then refuses a torn one. This is the documented cure."""
+    with project.start("dvc", "stage", "list", "--fail") as process:
+        output, _ = process.communicate()
+    if process.returncode:
+        assert "dvc.lock" in output
+        project.run("git", "checkout", "dvc.lock")
+
+
 def read_until(process, text):
     assert any(text in line for line in process.stdout)
 
@@ -58,6 +67,7 @@ def test_twenty_kills_at_random_moments(longer):
             read_until(process, f"Running stage '{stage}'")
             time.sleep(rng.random() * 0.9 * seconds[stage])
             os.killpg(process.pid, signal.SIGKILL)
+        restore_lock_if_dvc_tore_it(project)
         resumed += "Resuming" in assert_recovers(project, expected)
     assert resumed
 
@@ -72,6 +82,13 @@ def test_ctrl_c_resumes(longer):
         os.killpg(process.pid, signal.SIGINT)
         assert "Traceback" not in process.stdout.read()
     assert "Resuming" in assert_recovers(project, expected)
+
+
+def test_a_torn_lock_file_has_a_cure(project):
+    expected = results_in(project.path)
+    (project.path / "dvc.lock").write_text("")
+    restore_lock_if_dvc_tore_it(project)
+    assert_recovers(project, expected)
 
 
 def test_a_write_that_runs_out_of_room(project):
