@@ -22,21 +22,28 @@ def forget_results(project):
         (project.path / file).unlink()
 
 
-def assert_recovers(project, expected):
-    output = project.run("dvc", "repro")
+def assert_recovers(project, expected, killed=False):
+    output = repro_with_cures(project) if killed else project.run("dvc", "repro")
     assert results_in(project.path) == expected
     assert project.changes() == ""
     assert not [*project.path.rglob("*.partial"), *project.path.glob("checkpoints/*")]
     return output
 
 
-def restore_lock_if_dvc_tore_it(project):
-    """DVC rewrites dvc.lock in place, then refuses a torn one. This is the documented cure."""
-    with project.start("dvc", "stage", "list", "--fail") as process:
+def repro_with_cures(project):
+    """DVC rewrites two files of its own in place, and refuses what a kill at that instant leaves.
+
+    The cures are the documented ones, and each is applied only if DVC names its file.
+    """
+    cures = {"dvc.lock": ("git", "checkout", "dvc.lock"), "rwlock": ("rm", ".dvc/tmp/rwlock")}
+    with project.start("dvc", "repro") as process:
         output, _ = process.communicate()
-    if process.returncode:
-        assert "dvc.lock" in output
-        project.run("git", "checkout", "dvc.lock")
+    if not process.returncode:
+        return output
+    [cure] = [command for file, command in cures.items() if f"{file}'" in output] or [None]
+    assert cure, output
+    project.run(*cure)
+    return project.run("dvc", "repro")
 
 
 def read_until(process, text):
@@ -67,8 +74,7 @@ def test_twenty_kills_at_random_moments(longer):
             read_until(process, f"Running stage '{stage}'")
             time.sleep(rng.random() * 0.9 * seconds[stage])
             os.killpg(process.pid, signal.SIGKILL)
-        restore_lock_if_dvc_tore_it(project)
-        resumed += "Resuming" in assert_recovers(project, expected)
+        resumed += "Resuming" in assert_recovers(project, expected, killed=True)
     assert resumed
 
 
@@ -84,11 +90,15 @@ def test_ctrl_c_resumes(longer):
     assert "Resuming" in assert_recovers(project, expected)
 
 
-def test_a_torn_lock_file_has_a_cure(project):
+@pytest.mark.parametrize(
+    ("name", "bytes_left"),
+    [(".dvc/tmp/rwlock", 0), ("dvc.lock", 0), ("dvc.lock", 8192), ("models/.a1B2.tmp", 0)],
+)
+def test_what_a_kill_inside_dvc_leaves_has_a_cure(project, name, bytes_left):
     expected = results_in(project.path)
-    (project.path / "dvc.lock").write_text("")
-    restore_lock_if_dvc_tore_it(project)
-    assert_recovers(project, expected)
+    (project.path / name).touch()
+    os.truncate(project.path / name, bytes_left)
+    assert_recovers(project, expected, killed=True)
 
 
 def test_a_write_that_runs_out_of_room(project):
