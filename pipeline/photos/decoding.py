@@ -1,0 +1,100 @@
+"""A picture file of any size and colour, as 8-bit grey."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageChops, ImageFilter, ImageOps
+
+from pipeline.base.arrays import Pixels
+from pipeline.base.errors import UserError
+from pipeline.photos.masks import LONGEST_SIDE, reduction
+
+MAX_PIXELS = 400_000_000
+SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".mpo", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm", ".webp"}
+)
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")  # JPEG includes MPO
+_VISIBLE_CONTRAST = 32
+_PILLOW_SETTINGS = threading.Lock()
+
+
+def read_grey(name: str, file: BinaryIO) -> Pixels:
+    """The picture upright, and reduced if a side is over `LONGEST_SIDE`."""
+    with _size_limit(name):
+        picture: Image.Image = Image.open(file, formats=_FORMATS)
+        factor = reduction(picture.size, LONGEST_SIDE)
+        picture.draft(None, (max(1, picture.width // factor), max(1, picture.height // factor)))
+        picture.load()
+        ImageOps.exif_transpose(picture, in_place=True)
+        picture = _eight_bit(picture)
+        picture = picture.reduce(reduction(picture.size, LONGEST_SIDE))
+    grey = np.asarray(_clearest_grey(picture))
+    if picture.mode == "RGBA":
+        return _flattened(grey, np.asarray(picture.getchannel("A")))
+    return grey
+
+
+@contextmanager
+def _size_limit(name: str) -> Iterator[None]:
+    """Lend Pillow our limit, which it checks before it allocates. Its own is a global."""
+    with _PILLOW_SETTINGS, warnings.catch_warnings(action="ignore"):  # such as of odd EXIF data
+        warnings.simplefilter("error", Image.DecompressionBombWarning)
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+        try:
+            yield
+        except (Image.DecompressionBombWarning, Image.DecompressionBombError):
+            raise UserError(
+                f"{name} has more than the limit of {MAX_PIXELS // 10**6} megapixels; "
+                "crop it or save it smaller"
+            ) from None
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
+
+
+def _eight_bit(picture: Image.Image) -> Image.Image:
+    """In mode L, RGB or RGBA."""
+    if picture.mode.startswith(("I", "F")):  # which Pillow would clip instead of scaling
+        values = np.nan_to_num(np.array(picture, np.float32), copy=False, posinf=0, neginf=0)
+        top = float(values.max())
+        if picture.mode == "F":  # has no agreed range, and may overshoot it
+            white = 1 if top < 2 else 255 if top < 510 else max(top, 65535)
+        else:
+            white = max(top, 65535)
+        values /= np.float32(white / 255)
+        return Image.fromarray(np.rint(values, out=values).clip(0, 255).astype(np.uint8))
+    mode = "RGB" if Image.getmodebase(picture.mode) != "L" else "L"
+    mode = "RGBA" if picture.has_transparency_data else mode
+    return picture if picture.mode == mode else picture.convert(mode)
+
+
+def _clearest_grey(picture: Image.Image) -> Image.Image:
+    """The brightness, unless one colour shows twice the contrast, as blue does for yellow ink."""
+    brightness = picture.convert("L")
+    if picture.mode == "L":
+        return brightness
+
+    def contrast(band: Image.Image) -> int:
+        band = band.reduce(reduction(band.size, 400))
+        blurred = band.filter(ImageFilter.BoxBlur(max(band.size) // 32 + 1))
+        return int(np.max(ImageChops.difference(band, blurred)))
+
+    clearest = max(picture.split()[:3], key=contrast)
+    return clearest if contrast(clearest) > 2 * contrast(brightness) else brightness
+
+
+def _flattened(grey: Pixels, opacity: Pixels) -> Pixels:
+    if opacity.min() == 255:
+        return grey
+    solid = opacity >= opacity.max() // 2 + opacity.max() % 2
+    shades = grey[solid]
+    usual = int(np.median(shades))
+    box = solid.any(axis=0).sum() * solid.any(axis=1).sum()
+    if 2 * len(shades) >= box and np.ptp(shades) > _VISIBLE_CONTRAST:  # a sheet with writing on it
+        return np.where(solid, grey, np.uint8(usual))
+    ink = grey if usual > 127 else 255 - grey  # strokes alone come out light on black
+    return ((ink.astype(np.uint16) * opacity + 127) // 255).astype(np.uint8)

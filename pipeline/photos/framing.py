@@ -1,0 +1,67 @@
+"""Drawing a digit the way MNIST does."""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from pipeline.base.arrays import Pixels
+from pipeline.photos.masks import Mask, box_of, fitted, level, stroke_width
+
+_DIGIT_SHARE = 20 / 28
+_STROKE_SHARE = 0.115  # of the digit's size: the median width in MNIST
+_WIDEST = 0.85  # width over height; networks know few digits wider than this
+_FINE = 100  # the digit's size while its strokes are adjusted
+
+
+def framed(ink: Pixels, side: int) -> Pixels:
+    strokes = _thickened(_strokes(ink))
+    height, width = strokes.shape
+    size = round(_DIGIT_SHARE * side)
+    width = min(max(1, round(size * width / height)), round(size * _WIDEST))
+    digit = Image.fromarray(strokes * np.uint8(255)).resize((width, size), Image.Resampling.BOX)
+    return _centred(np.asarray(digit), side)
+
+
+def _strokes(ink: Pixels) -> Mask:
+    """Cut at half the darkness nearby, so that where the pen ran light it is kept too."""
+    full = level(ink[ink > 0], 90)
+    if max(ink.shape) < _FINE:
+        ink = fitted(np.pad(ink, 1), _FINE)
+    nearby = ndimage.maximum_filter(ink, max(ink.shape) // 8)
+    strokes = ink > np.clip(nearby, full // 2, full) // 2
+    strokes = strokes[box_of(strokes)]
+    fine = fitted(strokes * np.uint8(255), _FINE, Image.Resampling.BOX)
+    return fine > fine.max() // 4
+
+
+def _thickened(strokes: Mask) -> Mask:
+    # Both sides of a stroke grow, and the digit grows with them.
+    growth = (_STROKE_SHARE * _FINE - stroke_width(strokes)) / (2 - 2 * _STROKE_SHARE)
+    if growth > 0:
+        distance = ndimage.distance_transform_edt(~np.pad(strokes, int(growth) + 1))
+        strokes = distance <= growth + 0.5
+    return strokes[box_of(strokes)]
+
+
+def _centre_of_mass(picture: Pixels) -> list[float]:
+    totals = [picture.sum(axis, np.int64) for axis in (1, 0)]
+    return [int((t * np.arange(len(t))).sum()) / max(1, int(t.sum())) for t in totals]
+
+
+def _centred(digit: Pixels, side: int) -> Pixels:
+    top, left = (
+        min(max(round(side / 2 - centre), 0), side - size)
+        for centre, size in zip(_centre_of_mass(digit), digit.shape, strict=True)
+    )
+    picture = np.zeros((side, side), np.uint8)
+    picture[top : top + digit.shape[0], left : left + digit.shape[1]] = digit
+    return picture
+
+
+def is_framed(picture: Pixels, side: int) -> bool:
+    """Whether it is in MNIST's style already: light on black, of the right size and centred."""
+    if picture.shape != (side, side) or level(picture, 50) > 8 or picture.max() < 200:
+        return False
+    size = max(picture[box_of(picture > 48)].shape)
+    off_centre = max(abs(centre - side / 2) for centre in _centre_of_mass(picture))
+    return abs(size - _DIGIT_SHARE * side) <= side / 20 and off_centre <= side / 28
