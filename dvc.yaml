@@ -18,12 +18,14 @@ stages:
     cmd: python -m pipeline.stages.convert
     deps:
       - ${data.path}
+      - ${data.own}
       - pipeline/stages/convert.py
       - pipeline/base
       - pipeline/configuration/checking.py
       - pipeline/configuration/resolved.py
       - pipeline/settings.py
       - pipeline/datasets
+      - pipeline/photos
       - pipeline/numerics/random.py
     params:
       - params.resolved.yaml: [data]
@@ -105,6 +107,8 @@ stages:
       - pipeline/network/scores.py
       - pipeline/numerics
     outs:
+      - metrics/mistakes.json:
+          cache: false
       - metrics/plots/confusion.json:
           cache: false
       - metrics/plots/errors.json:

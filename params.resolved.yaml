@@ -3,6 +3,8 @@ recipe: default
 seed: 0
 data:
   path: data/raw/mnist
+  own: data/own
+  own_repeats: 10
   validation_fraction: 0.05
   test_fraction: 0.15
   split_seed: 0

@@ -6,6 +6,8 @@ seed: 0
 
 data:
   path: data/raw/mnist # a file or a folder
+  own: data/own # labelled pictures to add to training; DVC needs a path here, not null
+  own_repeats: null
   validation_fraction: null
   test_fraction: null # for data that has no test set
   split_seed: null

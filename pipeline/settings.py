@@ -31,6 +31,8 @@ RuleOfThumb = Annotated[str, Pattern(r"log2|sqrt(\+\d)?", "log2, sqrt or sqrt+1 
 @dataclass(frozen=True)
 class Data:
     path: str = "data/raw/mnist"
+    own: str | None = None
+    own_repeats: Annotated[int, Range(1, 1000)] = 10
     validation_fraction: Share = 0.0
     test_fraction: Annotated[float, Range(0, 1, above_low=True, below_high=True)] = 0.15
     split_seed: Count = 0

@@ -17,6 +17,7 @@ RESULTS = (
     "models/network.txt",
     "metrics/scores.json",
     "metrics/per_digit.json",
+    "metrics/mistakes.json",
     "metrics/plots/learning_curve.json",
     "metrics/plots/confusion.json",
     "metrics/plots/errors.json",
@@ -83,6 +84,9 @@ class Project:
 
     def app(self, *arguments, fails=False):
         return self.run("python", "-m", "pipeline", *arguments, fails=fails)
+
+    def digits(self, *arguments, fails=False):
+        return self.run("python", "-m", "pipeline.cli", *arguments, fails=fails)
 
     def repro(self, *arguments):
         """The stages that ran."""

@@ -6,7 +6,8 @@ import sys
 import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 
-from pipeline import cli, verification
+from pipeline import cli
+from pipeline.commands import verify
 from tests.project import ROOT
 
 
@@ -46,13 +47,13 @@ def test_the_recorded_hashes_hold(variant):
         command, cwd=ROOT, env=os.environ | variant, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("  same\n") == len(verification.CASES)
+    assert done.stdout.count("  same\n") == len(verify.CASES)
 
 
 def test_verify_fails_on_other_bits(monkeypatch, capsys):
-    case = verification.CASES[0]
-    other_seed = case._replace(settings=verification.replace(case.settings, seed=1))
-    monkeypatch.setattr(verification, "CASES", [other_seed])
+    case = verify.CASES[0]
+    other_seed = case._replace(settings=verify.replace(case.settings, seed=1))
+    monkeypatch.setattr(verify, "CASES", [other_seed])
     monkeypatch.setattr(sys, "argv", ["digits", "verify"])
     with pytest.raises(SystemExit, match="differ"):
         cli.main()

@@ -1,5 +1,6 @@
 """Labelled pictures, and the pair of .npy files that holds them."""
 
+import hashlib
 import math
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,11 @@ class Digits(NamedTuple):
 
     def take(self, chosen: Integers | slice) -> "Digits":
         return Digits(self.images[chosen], self.labels[chosen])
+
+    def sha256(self) -> str:
+        digest = hashlib.sha256(flat(self.images).ravel().data)
+        digest.update(self.labels.astype("<i8").tobytes())
+        return digest.hexdigest()
 
 
 def flat(images: Pixels) -> Pixels:

@@ -1,5 +1,6 @@
 """Failures that the user can cure."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,10 @@ def reported_in_one_line() -> Iterator[None]:
     """Exit with a message and no traceback, unless the fault is in this program."""
     try:
         yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`; Python would flush again, and fail, at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except FAILURES as error:
         sys.exit(one_line(error))
     except KeyboardInterrupt:

@@ -11,6 +11,7 @@ class Workspace:
     results: Path = Path()
     data: Path = Path("data")
     checkpoints: Path = Path("checkpoints")
+    augmented_name: str = "augmented"  # a sweep may augment the same data in several ways
 
     @property
     def converted(self) -> Path:
@@ -18,7 +19,7 @@ class Workspace:
 
     @property
     def augmented(self) -> Path:
-        return self.data / "augmented"
+        return self.data / self.augmented_name
 
     @property
     def examples(self) -> Path:

@@ -8,6 +8,9 @@ from pipeline.images.sampler import sample
 from pipeline.numerics.compiler import compiled
 from pipeline.numerics.threads import share_out
 
+# A flat stroke has no slant to speak of; without these limits it would be sheared away.
+LEAST_VARIANCE, MOST_SLANT = 1e-3, 1.5
+
 
 def deskewed(images: Pixels) -> Pixels:
     """Each image with its centre of mass in the middle, sheared until its ink leans neither way."""
@@ -34,8 +37,7 @@ def _deskew(out: Pixels, images: Pixels, side: int) -> None:
         mass = max(mass, 1)
         mean_y, mean_x = sum_y / mass, sum_x / mass
         variance, covariance = sum_yy / mass - mean_y * mean_y, sum_xy / mass - mean_x * mean_y
-        # A flat stroke has no slant to speak of; without the limit it would be sheared away.
-        slant = min(max(covariance / max(variance, 1e-3), -1.5), 1.5)
+        slant = min(max(covariance / max(variance, LEAST_VARIANCE), -MOST_SLANT), MOST_SLANT)
         for y in range(side):
             for x in range(side):
                 rows[np.uint64(y * side + x)] = mean_y + (y - centre)

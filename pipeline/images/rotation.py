@@ -5,11 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.base.arrays import Doubles, Floats, Pixels
-from pipeline.base.digits import flat
+from pipeline.base.digits import Digits, flat
 from pipeline.images.sampler import blend, corners_of, locate
 from pipeline.numerics.compiler import compiled
 from pipeline.numerics.elementary import sine_and_cosine
 from pipeline.numerics.threads import share_out
+
+
+def augmented(digits: Digits, angles: Sequence[float]) -> Digits:
+    return Digits(with_rotations(digits.images, angles), digits.labels.repeat(1 + len(angles)))
 
 
 def with_rotations(images: Pixels, angles: Sequence[float]) -> Pixels:

@@ -36,13 +36,18 @@ class Network:
             raise ValueError(f"unknown activations {' '.join(self.activations)[:80]!r}")
         if len(self.input_range) != 2 or not all(abs(end) <= 255 for end in self.input_range):
             raise ValueError("the input range must be two numbers from -255 to 255")
-        if self.deskew and math.isqrt(self.sizes[0]) ** 2 != self.sizes[0]:
+        if self.deskew and self.side**2 != self.sizes[0]:
             raise ValueError("deskewing needs square pictures")
 
     @property
     def sizes(self) -> tuple[int, ...]:
         """The number of inputs, then of units in each layer."""
         return (len(self.weights[0]), *(len(biases) for biases in self.biases))
+
+    @property
+    def side(self) -> int:
+        """Of the square pictures that it takes."""
+        return math.isqrt(self.sizes[0])
 
     @property
     def input_scaling(self) -> tuple[np.float32, np.float32]:

@@ -1,14 +1,12 @@
 """Running a network on pictures."""
 
-import math
-
 import numpy as np
 
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import flat
 from pipeline.base.errors import UserError
 from pipeline.images.deskewing import deskewed
-from pipeline.network.activations import NUMBERS
+from pipeline.network.activations import NUMBERS, activate
 from pipeline.network.backprop import Layer, forward
 from pipeline.network.model import Network
 from pipeline.numerics.background import forward_inputs, split_weights
@@ -35,6 +33,11 @@ def classify(network: Network, images: Pixels) -> Integers:
     return logits(network, images).argmax(axis=1)
 
 
+def outputs(network: Network, z: Floats) -> Floats:
+    """From `logits` to each class's score, between 0 and 1."""
+    return activate(NUMBERS[network.activations[-1]], z)
+
+
 def working_layers(network: Network) -> list[Layer]:
     """A copy of the network, laid out for `numerics`."""
     first, *rest = network.weights
@@ -44,7 +47,7 @@ def working_layers(network: Network) -> list[Layer]:
 
 def features(network: Network, images: Pixels) -> Pixels:
     """The pictures as the network is to see them: (images, side, side)."""
-    side = math.isqrt(network.sizes[0])
+    side = network.side
     if images.dtype != np.uint8 or images.shape[1:] != (side, side) or side**2 != network.sizes[0]:
         raise UserError(
             f"the network takes square uint8 pictures of {network.sizes[0]} pixels, "

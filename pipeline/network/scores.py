@@ -1,10 +1,15 @@
 """Test results, in the shapes that `dvc metrics` and `dvc plots` read."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from pipeline.base.arrays import Integers
+from pipeline.base.digits import Digits
+from pipeline.base.tables import aligned
+
+_Z = 1.959963984540054  # 95% of a normal distribution is within this many standard deviations
 
 
 def confusion_matrix(labels: Integers, predicted: Integers, classes: int) -> Integers:
@@ -16,7 +21,29 @@ def confusion_matrix(labels: Integers, predicted: Integers, classes: int) -> Int
 
 def headline(matrix: Integers) -> dict[str, float]:
     correct, samples = int(matrix.trace()), int(matrix.sum())
-    return {"accuracy": correct / samples, "errors": samples - correct, "samples": samples}
+    low, high = wilson_interval(correct, samples)
+    return {
+        "accuracy": correct / samples,
+        "accuracy_low": low,
+        "accuracy_high": high,
+        "errors": samples - correct,
+        "samples": samples,
+    }
+
+
+def wilson_interval(correct: int, samples: int) -> tuple[float, float]:
+    """A 95% confidence interval. SciPy's goes through the C library, whose last bits vary."""
+    centre, total = correct + _Z * _Z / 2, samples + _Z * _Z
+    reach = _Z * math.sqrt(correct * (samples - correct) / samples + _Z * _Z / 4)
+    return max(0.0, (centre - reach) / total), min(1.0, (centre + reach) / total)
+
+
+def mistakes(test: Digits, predicted: Integers) -> dict[str, Any]:
+    """`wrong[label][place]` is the prediction: enough to compare networks that are not at hand."""
+    wrong: dict[int, dict[int, int]] = {label: {} for label in np.unique(test.labels).tolist()}
+    for place in np.flatnonzero(predicted != test.labels).tolist():
+        wrong[int(test.labels[place])][place] = int(predicted[place])
+    return {"test_set": test.sha256(), "wrong": wrong}
 
 
 def per_digit(matrix: Integers) -> dict[str, dict[str, Any]]:
@@ -46,8 +73,8 @@ def error_rows(matrix: Integers) -> list[dict[str, int]]:
 
 def table(matrix: Integers) -> str:
     rows = [(digit, row["correct"], row["total"]) for digit, row in per_digit(matrix).items()]
-    lines = ["digit  accuracy  errors   total"]
+    lines: list[tuple[object, ...]] = [("digit", "accuracy", "errors", "total")]
     for name, correct, total in [*rows, ("all", matrix.trace(), matrix.sum())]:
-        accuracy = f"{correct / total:.2%}" if total else "-"
-        lines.append(f"{name:>5}  {accuracy:>8}  {total - correct:>6}  {total:>6}")
-    return "\n".join(lines)
+        lines.append((name, f"{correct / total:.2%}" if total else "-", total - correct, total))
+    low, high = wilson_interval(int(matrix.trace()), int(matrix.sum()))
+    return f"{aligned(lines)}\n95% confidence interval: {low:.2%} to {high:.2%}"

@@ -9,13 +9,12 @@ from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
 from pipeline.images.warping import warped
-from pipeline.network.activations import NUMBERS, activate
 from pipeline.network.initial import initial_network
 from pipeline.network.learner import Learner
 from pipeline.network.losses import CROSS_ENTROPY, SQUARED_ERROR, add_losses
 from pipeline.network.model import Network
 from pipeline.network.plan import learning_rates, target_table, update_rule
-from pipeline.network.prediction import features, logits
+from pipeline.network.prediction import features, logits, outputs
 from pipeline.numerics.random import Stream
 from pipeline.numerics.threads import Pacer
 from pipeline.settings import Model, Train, Warp
@@ -54,7 +53,7 @@ class Training:
         self._features = features(self._start, digits.images)
         self._warped: Pixels | None = None
         self._learner = Learner(self._start, update_rule(model, train), train.batch_size)
-        self._best = Learner(self._start, update_rule(model, train), 1) if train.patience else None
+        self._best = self._learner.network() if train.patience else None
         self._targets = target_table(train, classes)
         self._loss = CROSS_ENTROPY if train.loss == "cross_entropy" else SQUARED_ERROR
         self._pacer = Pacer()
@@ -88,8 +87,8 @@ class Training:
 
     def state(self) -> dict[str, Floats]:
         """With `history`, all that one epoch passes to the next."""
-        best = self._best.state() if self._best else {}
-        return self._learner.state() | {f"best.{name}": array for name, array in best.items()}
+        best = self._best.weights + self._best.biases if self._best else ()
+        return self._learner.state() | {f"best.{n}": array for n, array in enumerate(best)}
 
     def run(self) -> Network:
         while not self.reason_to_stop:
@@ -124,12 +123,11 @@ class Training:
         scores = self._score(self._learner.network(), self._validation) if self._validation else ()
         self.history.append(Epoch(number, steps.stop, *means, *scores))
         if self._best and self.best_epoch == number:
-            for name, array in self._learner.state().items():
-                self._best.state()[name][...] = array
+            self._best = self._learner.network()
         return self.history[-1]
 
     def result(self) -> Network:
-        network = (self._best or self._learner).network()
+        network = self._best or self._learner.network()
         if self._collapsed(network):
             raise self._diverged("the weights grew until the network was of no use")
         return network
@@ -139,8 +137,8 @@ class Training:
         z, losses = logits(network, digits.images), np.zeros(2)
         if not np.isfinite(z).all():
             raise self._diverged("the outputs overflowed")
-        outputs = activate(NUMBERS[network.activations[-1]], z)
-        add_losses(losses, outputs, self._targets[digits.labels], self._loss == CROSS_ENTROPY)
+        targets = self._targets[digits.labels]
+        add_losses(losses, outputs(network, z), targets, self._loss == CROSS_ENTROPY)
         correct = int(np.count_nonzero(z.argmax(axis=1) == digits.labels))
         return float(losses[self._loss]) / len(z), correct / len(z)
 

@@ -154,7 +154,7 @@ _advance_both = _advance(TILE, True)
 
 @leaf
 def _pack(block: Floats, source: Floats, top: int, left: int, needed: np.uint64) -> None:
-    """Copy `source[top : top + TILE, left : left + TILE]` to `block`; short rows end in zeros.
+    """Fill `block` from `source[top:, left : left + TILE]`; short rows end in zeros.
 
     The copy stays in the first-level cache, whatever the layout of `source`. A row whose bit in
     `needed` is clear may be left out.

@@ -1,20 +1,20 @@
 """Each training image, followed by its rotated copies."""
 
-from pipeline.base.digits import Digits, load_digits, save_digits
+from pipeline.base.digits import load_digits, save_digits
 from pipeline.base.errors import reported_in_one_line
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.resolved import load_resolved
-from pipeline.images.rotation import with_rotations
+from pipeline.images.rotation import augmented
 from pipeline.settings import Augment
 
 
 def augment(settings: Augment, workspace: Workspace) -> None:
-    images, labels = load_digits(workspace.converted, "train")
-    copies = 1 + len(settings.angles)
-    digits = Digits(with_rotations(images, settings.angles), labels.repeat(copies))
+    originals = load_digits(workspace.converted, "train")
+    digits = augmented(originals, settings.angles)
     save_digits(digits, workspace.augmented, "train")
     angles = ", ".join(f"{angle:g}" for angle in settings.angles) or "none"
-    print(f"{len(labels):,} training images became {len(digits.labels):,} (angles: {angles})")
+    before, after = len(originals.labels), len(digits.labels)
+    print(f"{before:,} training images became {after:,} (angles: {angles})")
 
 
 if __name__ == "__main__":

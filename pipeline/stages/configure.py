@@ -10,8 +10,9 @@ from pipeline.settings import Settings
 
 
 def configure(settings: Settings, workspace: Workspace) -> None:
-    if not settings.data.path or not Path(settings.data.path).exists():
-        raise UserError(f"data.path is {settings.data.path!r}, and there is no such file or folder")
+    for key, path in {"path": settings.data.path, "own": settings.data.own}.items():
+        if path is not None and not (path and Path(path).exists()):
+            raise UserError(f"data.{key} is {path!r}, and there is no such file or folder")
     save_resolved(settings, workspace.results)
 
 

@@ -5,9 +5,8 @@ from pipeline.base.errors import reported_in_one_line
 from pipeline.base.files import write_bytes
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.resolved import load_resolved
-from pipeline.datasets.loading import load_dataset
+from pipeline.datasets.parts import load_parts
 from pipeline.datasets.sheet import example_sheet
-from pipeline.datasets.splitting import split
 from pipeline.datasets.summary import summary
 from pipeline.settings import Data
 
@@ -17,7 +16,7 @@ def convert(data: Data, workspace: Workspace) -> None:
         write_bytes(workspace.examples, example_sheet(digits))
         return str(workspace.examples)
 
-    parts = split(*load_dataset(data, say=print, draw=draw), data)
+    parts = load_parts(data, print, draw)
     for name, digits in parts.items():
         save_digits(digits, workspace.converted, name)
     print(summary(parts))

@@ -13,13 +13,15 @@ from pipeline.network.prediction import classify
 
 def evaluate(workspace: Workspace) -> None:
     network = load_safetensors(workspace.network)
-    images, labels = load_digits(workspace.converted, "test")
-    matrix = scores.confusion_matrix(labels, classify(network, images), network.sizes[-1])
+    test = load_digits(workspace.converted, "test")
+    predicted = classify(network, test.images)
+    matrix = scores.confusion_matrix(test.labels, predicted, network.sizes[-1])
     headline = scores.headline(matrix)
     images, labels = load_digits(workspace.converted, "validation")
     if len(labels):
         headline["validation_accuracy"] = float(np.mean(classify(network, images) == labels))
     write_json(workspace.metrics / "scores.json", headline)
+    write_json(workspace.metrics / "mistakes.json", scores.mistakes(test, predicted))
     write_json(workspace.metrics / "per_digit.json", scores.per_digit(matrix))
     write_json(workspace.metrics / "plots/confusion.json", scores.confusion_rows(matrix))
     write_json(workspace.metrics / "plots/errors.json", scores.error_rows(matrix))

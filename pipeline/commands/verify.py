@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.base.errors import UserError
 from pipeline.base.workspace import Workspace
 from pipeline.numerics.random import Stream
 from pipeline.settings import Augment, Data, Model, Settings, Train, Warp
@@ -32,7 +33,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "c9196ee47e24d6d8",
+        "ddb45b8898e8350c",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -41,7 +42,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "f7aeb58673811d26",
+        "06b120120397489d",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-1, 1), deskew=True),
@@ -50,7 +51,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "545144ef0bd47254",
+        "57fb1e660f1492b3",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -58,7 +59,7 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "1350dc3166a8a712",
+        "530cc421e2eee707",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
@@ -67,7 +68,19 @@ CASES = (
 )
 
 
-def actual_hashes() -> Iterator[tuple[Case, str]]:
+def run() -> None:
+    all_same = True
+    for case, actual in _actual_hashes():
+        same = actual == case.expected_hash
+        all_same &= same
+        verdict = "same" if same else f"DIFFERENT from {case.expected_hash}"
+        print(f"{case.name:<40}{actual}  {verdict}", flush=True)
+    if not all_same:
+        raise UserError("the bits differ from the recorded ones; see docs/reproducibility.md")
+    print("This machine gives the recorded bits.")
+
+
+def _actual_hashes() -> Iterator[tuple[Case, str]]:
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "shapes.npz")
         _save_shapes(path)
