@@ -9,6 +9,9 @@ hydra:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   sweep:
     dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  callbacks:
+    sweep:
+      _target_: pipeline.sweeps.hooks.SweepHooks
   help:
     template: |
       Run the whole pipeline in a new folder under outputs/, leaving tracked files alone.

@@ -25,13 +25,6 @@ def test_it_gives_the_same_bytes_as_dvc_and_touches_no_tracked_file(project):
     assert results_in(folder) == results_in(project.path)
 
 
-def test_a_sweep_outlives_a_failed_job(project):
-    output = project.app("-m", "train.epochs=1,0,2", fails=True)
-    assert "train.epochs" in the_error(output)
-    curves = sorted(project.path.glob("multirun/*/*/*/metrics/plots/learning_curve.json"))
-    assert [len(project.json(curve)) for curve in curves] == [1, 2]
-
-
 def test_help_and_cfg(finished_project):
     assert "recipe: best, bigmoyan, default" in finished_project.app("--help")
     settings = yaml.safe_load(finished_project.app("--cfg", "job", "recipe=rashid", "seed=4"))
@@ -45,6 +38,7 @@ def test_help_and_cfg(finished_project):
         (["+train.typo=1"], "unknown setting train.typo"),
         (["-m", "train.epoch=1,2"], "unknown setting train.epoch"),
         (["train.batch_size=0"], "train.batch_size must be"),
+        (["--experimental-rerun", "config.pickle"], "pickle"),
         (["recipe=none"], "recipe must be one of"),
         (["model.hidden=[64"], "model.hidden=[64"),
     ],

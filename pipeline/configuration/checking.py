@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from difflib import get_close_matches
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
@@ -24,6 +24,13 @@ def checked_settings(values: Any) -> Settings:
     settings = cast(Settings, _section(Settings, values, ""))
     _check_together(settings)
     return settings
+
+
+def plain_values() -> dict[str, Any]:
+    """What a recipe starts from, as YAML would give it."""
+    values = json.loads(json.dumps(asdict(Settings())))  # tuples as lists
+    del values["recipe"]
+    return values
 
 
 def all_keys(section: Any = Settings, prefix: str = "") -> Iterator[str]:

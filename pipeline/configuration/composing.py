@@ -1,10 +1,8 @@
 """Hydra's part. Later wins: the defaults in `settings.py`, conf/, params.yaml, the command line."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pipeline.base.errors import UserError
-from pipeline.configuration.checking import all_keys, checked_settings, unknown_key
+from pipeline.configuration.checking import all_keys, checked_settings, plain_values, unknown_key
+from pipeline.configuration.recipes import unknown_recipe
 from pipeline.settings import Settings
 
 PRIMARY_CONFIG = "params"
@@ -40,10 +39,8 @@ def register_params(project: Path) -> None:
         raise UserError("params.yaml must hold `key: value` lines")
     edits = _without_nulls(params)
     recipe = str(edits.pop("recipe", "default"))
-    defaults = json.loads(json.dumps(asdict(Settings())))  # tuples as lists
-    del defaults["recipe"]
     store = ConfigStore.instance()
-    store.store("settings", defaults)
+    store.store("settings", plain_values())
     store.store(
         PRIMARY_CONFIG, {"defaults": ["settings", "config", {"recipe": recipe}, "_self_"], **edits}
     )
@@ -89,10 +86,7 @@ def explained_errors(project: Path) -> Iterator[None]:
         message = (str(error) or str(error.__cause__)).strip().splitlines()[0]
         missing = re.search(r"Could not find 'recipe/(.*)'", message)
         if isinstance(error, MissingConfigException) and missing:
-            names = ", ".join(
-                sorted(path.stem for path in (project / "conf/recipe").glob("*.yaml"))
-            )
-            raise UserError(f"recipe must be one of {names}, not {missing[1]}") from error
+            raise unknown_recipe(missing[1], project) from error
         if key := re.match(r"Could not override '(.*?)'", message):
             raise unknown_key(key[1]) from error
         if message.startswith("Ambiguous value"):

@@ -1,0 +1,110 @@
+import csv
+import statistics
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+
+from pipeline.configuration.composing import PRIMARY_CONFIG, register_params
+from pipeline.sweeps.loader import SweepLoader
+from pipeline.sweeps.outcomes import Outcome
+from pipeline.sweeps.summary import summarise
+from tests.project import ROOT, results_in, the_error
+
+GRID = "-m", "augment.angles=[],[5]", "seed=0,1"
+
+
+def table_in(folder):
+    return list(csv.DictReader((folder / "summary.csv").read_text().splitlines()))
+
+
+def count_in_logs(folder, text):
+    return sum(text in log.read_text() for log in folder.glob("*/log.txt"))
+
+
+def test_a_sweep_shares_its_data_and_ends_with_a_table(project):
+    output = project.app(*GRID, "train.epochs=2", "hydra.sweep.dir=multirun/s")
+    folder = project.path / "multirun/s"
+    assert (count_in_logs(folder, "Read 600"), count_in_logs(folder, "became")) == (1, 2)
+    assert not list(folder.rglob("*.npy"))
+
+    rows = table_in(folder)
+    assert [row["augment.angles"] for row in rows] == ["[]", "[5]"]
+    assert "train.epochs" not in rows[0]
+    for row, jobs in zip(rows, ([0, 1], [2, 3]), strict=True):
+        scores = [project.json(folder / f"{n}/metrics/scores.json")["accuracy"] for n in jobs]
+        mean, sd = statistics.mean(scores), statistics.stdev(scores)
+        assert float(row["accuracy_mean"]) == pytest.approx(mean, abs=1e-6)
+        assert float(row["accuracy_sd"]) == pytest.approx(sd, abs=1e-6)
+        assert f"{100 * mean:.2f} ± {100 * sd:.2f}" in output
+
+    project.app("augment.angles=[5]", "seed=1", "train.epochs=2", "hydra.run.dir=outputs/alone")
+    assert results_in(folder / "3") == results_in(project.path / "outputs/alone")
+
+
+def test_a_sweep_outlives_a_failed_job(project):
+    arguments = "-m", "train.learning_rate=0.1,1000,0.2", "hydra.sweep.dir=multirun/s"
+    error = the_error(project.app(*arguments, fails=True))
+    assert "diverged" in error
+    assert "job 1: train.learning_rate=1000" in error
+    rows = table_in(project.path / "multirun/s")
+    assert [(row["runs"], row["failed"]) for row in rows] == [("1", "0"), ("0", "1"), ("1", "0")]
+
+
+def test_text_in_the_table_is_not_a_formula(tmp_path):
+    outcomes = [Outcome(n, [f"data.path={path}"]) for n, path in enumerate(["=1+1", "a,b"])]
+    summarise(outcomes, tmp_path / "summary.csv")
+    assert [row["data.path"] for row in table_in(tmp_path)] == ["'=1+1", "a,b"]
+
+
+def test_the_quick_loader_composes_what_hydras_own_does():
+    register_params(ROOT)
+    search_path = create_config_search_path(str(ROOT / "conf"))
+    quick, own = SweepLoader(search_path), ConfigLoaderImpl(search_path)
+    master = own.load_configuration(PRIMARY_CONFIG, ["hydra.job.name=x"], RunMode.MULTIRUN)
+    for overrides in (
+        ["seed=1", "model.hidden=[3,4]", "recipe=rashid"],
+        ["recipe=rashid", "train.learning_rate=[0.1,0.2]"],
+        ["++train.epochs=${seed}", "+train.typo=1", "~warp.shift", "data.path='a, b'"],
+        [],
+    ):
+        ours, theirs = (loader.load_sweep_config(master, overrides) for loader in (quick, own))
+        assert OmegaConf.to_container(ours) == OmegaConf.to_container(theirs)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local", "ray"])
+def test_every_launcher_gives_the_bytes_of_a_serial_run(project, launcher):
+    grid = *GRID, "train.epochs=1,0"
+    serial, other = project.path / "multirun/serial", project.path / "multirun/other"
+    project.app(*grid, "hydra.sweep.dir=multirun/serial", fails=True)
+    with TemporaryDirectory() as short:  # Ray's sockets need a short path
+        project.environment |= {"RAY_TMPDIR": short, "RAY_ADDRESS": "local"}
+        chosen = f"hydra/launcher={launcher}", "hydra.sweep.dir=multirun/other"
+        output = project.app(*grid, *chosen, fails=True)
+        logs = {path.name: path for path in Path(short).glob("ray/session_latest/logs/*")}
+        if launcher == "ray":
+            assert "dashboard.log" not in logs
+            assert "127.0.0.1" in logs["raylet.out"].read_text()
+    assert output.count("error: train.epochs must be") == 4
+    assert table_in(other) == table_in(serial)
+    for job in "0246":
+        assert results_in(other / job) == results_in(serial / job)
+    assert (count_in_logs(other, "Read 600"), count_in_logs(other, "became")) == (1, 2)
+
+
+@pytest.mark.slow
+def test_joblib_divides_the_cores_among_its_workers(project):
+    import joblib
+
+    del project.environment["NUMBA_NUM_THREADS"]
+    spy = 'import numba\nprint("threads:", numba.config.NUMBA_NUM_THREADS)\n'
+    project.edit("pipeline/sweeps/sharing.py", "\ndef run_on", f"{spy}\ndef run_on")
+    project.app(*GRID, "hydra/launcher=joblib", "hydra.sweep.dir=multirun/s")
+    folder = project.path / "multirun/s"
+    assert 1 <= count_in_logs(folder, "threads:") <= joblib.cpu_count()
+    assert count_in_logs(folder, "threads: 1\n") == count_in_logs(folder, "threads:")
