@@ -4,6 +4,7 @@ import random
 import struct
 import tracemalloc
 import zipfile
+import zlib
 
 import numpy as np
 import polars as pl
@@ -153,10 +154,16 @@ def test_a_hole_in_parquet(tmp_path, refusal, digits):
     assert "d.parquet, row 2: label has no value" in refusal()
 
 
-def test_pictures_of_two_sizes(tmp_path, refusal, digits):
+def test_a_photo_without_a_digit(tmp_path, refusal, digits):
     put(tmp_path / "0/a.png", png(digits.images[0]))
-    put(tmp_path / "1/b.png", png(digits.images[0][:20, :20]))
-    assert "1/b.png is 20 pixels wide" in refusal()
+    put(tmp_path / "1/b.png", png(np.full((60, 80), 200, np.uint8)))
+    assert "no digit found in 1/b.png" in refusal()
+
+
+def png_that_claims(width, height):
+    small = png(np.zeros((8, 8), np.uint8))
+    header = b"IHDR" + struct.pack(">II", width, height) + small[24:29]
+    return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
 
 
 def zipped(name, content):
@@ -181,7 +188,7 @@ def matlab(variables):
         ("d.npz", lambda: zipped("x.npy", bytes(50 * 2**20))),
         ("d.mat", lambda: matlab({"nested": {"x": np.zeros((70_000, 784), np.uint8)}})),
         ("d-idx3-ubyte", lambda: struct.pack(">IIII", 0x803, 2**31, 28, 28)),
-        ("0/huge.png", lambda: png(np.zeros((7000, 7000), np.uint8))),
+        ("0/huge.png", lambda: png_that_claims(30_000, 30_000)),
     ],
 )
 def test_input_past_a_limit_is_refused_before_it_fills_memory(

@@ -18,7 +18,7 @@ from pipeline.datasets.sources import Source, check_archive, seekable
 Reader = Callable[[str, BinaryIO], Iterator[Named]]
 
 SUPPORTED = ".mat, .csv, IDX, .npy, .npz, .parquet, or folders 0 to 9 of pictures"
-_PICTURE_SUFFIX = r"\.(png|jpe?g|bmp|gif|tiff?|p[bgp]m|webp)"
+_PICTURE_SUFFIX = r"\.(png|jpe?g|jfif|mpo|bmp|gif|tiff?|p[bgp]m|webp)"
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
 
@@ -39,9 +39,12 @@ def reader_for(source: Source, named_by_user: bool) -> Reader | None:
     return None
 
 
+def is_picture(source: Source) -> bool:
+    return bool(re.fullmatch(_PICTURE_SUFFIX, source.plain_name.suffix))
+
+
 def is_class_picture(source: Source) -> bool:
-    name = source.plain_name
-    return name.parent.name.isdecimal() and bool(re.fullmatch(_PICTURE_SUFFIX, name.suffix))
+    return source.plain_name.parent.name.isdecimal() and is_picture(source)
 
 
 def _from_module(module: str, function: str) -> Reader:

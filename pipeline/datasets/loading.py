@@ -9,24 +9,29 @@ from pipeline.base.errors import UserError
 from pipeline.datasets.labels import as_numbers, counts_from_one_to_ten, stray_label
 from pipeline.datasets.names import Named, listed
 from pipeline.datasets.pairing import Pair, pair_up
-from pipeline.datasets.pixels import as_pixels, lies_on_its_side
+from pipeline.datasets.pixels import as_pixels, orientation_question
 from pipeline.datasets.reading import read_arrays
 from pipeline.settings import Data
 
 Say = Callable[[str], None]
+Draw = Callable[[Digits], str]
 
 
 def load_dataset(
-    data: Data, say: Say, draw: Callable[[Digits], str]
+    data: Data, say: Say, draw: Draw, photo_side: int | None = None, allow_blanks: bool = False
 ) -> tuple[Digits, Digits | None]:
     """The training digits and, if the files hold any, the test digits.
 
     `draw` saves a sheet of examples and returns its name, for questions that a look will settle.
     """
-    arrays, unread = read_arrays(data)
+    arrays, unread = read_arrays(data, photo_side)
+    if blanks := [name for array in arrays for name in array.blanks]:
+        if not allow_blanks:
+            raise UserError(f"no digit found in {listed(blanks)}; crop it closer, or remove it")
+        say(f"No digit found in {listed(blanks)}")
     train_pairs, test_pairs = pair_up(arrays, data, say)
     pairs = train_pairs + test_pairs
-    roles = ["training"] * len(train_pairs) + ["test"] * len(test_pairs)
+    roles = ["training " if test_pairs else ""] * len(train_pairs) + ["test "] * len(test_pairs)
     pieces = [_digits(pair, role, data, say) for pair, role in zip(pairs, roles, strict=True)]
     if unused := unread + _unused(arrays, pairs):
         say(f"Not used: {listed(unused)}")
@@ -47,16 +52,14 @@ def _digits(pair: Pair, role: str, data: Data, say: Say) -> Digits:
     count, side, _ = pair.images.shape
     labels = "" if pair.labels_from is pair.images_from else f", labels from {pair.labels_from}"
     origin = f"{pair.images_from} ({pair.layout}{labels})"
-    say(f"Read {count:,} {role} pictures of {side}x{side} from {origin}")
+    say(f"Read {count:,} {role}pictures of {side}x{side} from {origin}")
     return Digits(
         as_pixels(pair.images, pair.images_from, data, say),
         as_numbers(pair.labels, pair.labels_from, data.labels),
     )
 
 
-def _check_together(
-    pairs: list[Pair], pieces: list[Digits], data: Data, draw: Callable[[Digits], str]
-) -> None:
+def _check_together(pairs: list[Pair], pieces: list[Digits], data: Data, draw: Draw) -> None:
     first = pairs[0]
     for pair, digits in zip(pairs, pieces, strict=True):
         if pair.images.shape[1] != first.images.shape[1]:
@@ -77,11 +80,8 @@ def _check_together(
                 f"the labels in {pair.labels_from} run from 1 to 10: set data.labels to "
                 "ten_is_zero if 10 means 0, to minus_one if each is its digit + 1, or to as_is"
             )
-        if data.orientation == "auto" and lies_on_its_side(digits.images):
-            questions.append(
-                f"the pictures in {pair.images_from} seem to lie on their side: set "
-                "data.orientation to transposed to turn them, or to upright to leave them"
-            )
+        if question := orientation_question(digits.images, pair.images_from, data):
+            questions.append(question)
         if questions:
             raise UserError(f"{'; and '.join(questions)}; look at {draw(digits)}")
 

@@ -32,6 +32,7 @@ class Named:
     columns: tuple[str, ...] | None = None  # of a table; empty if it has no header
     lines: Integers | None = None  # of a text file: the line that each row is on
     skipped: tuple[str, ...] = ()  # named columns that are neither pixels nor labels
+    blanks: tuple[str, ...] = ()  # photos in which no digit was found
 
     def __str__(self) -> str:
         return f"{self.file}:{self.variable}" if self.variable else self.file

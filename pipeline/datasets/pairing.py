@@ -34,7 +34,7 @@ def pair_up(
         if (name := getattr(data, key))
     }
     free = [array for array in arrays if not any(array in named for named in chosen.values())]
-    pictures = [array for array in free if _could_be_pictures(array)]
+    pictures = [array for array in free if could_be_pictures(array)]
     vectors = [array for array in free if as_labels(array) is not None]
 
     def pairs(role: str, images: list[Named], *label_parts: str | None) -> list[Pair]:
@@ -75,14 +75,14 @@ def _named(arrays: list[Named], key: str, name: str) -> list[Named]:
     if not found:
         raise UserError(f"data.{key} is {name!r}, and data.path holds only {listed(arrays)}")
     fitting = [
-        a for a in found if (as_labels(a) is not None if "labels" in key else _could_be_pictures(a))
+        a for a in found if (as_labels(a) is not None if "labels" in key else could_be_pictures(a))
     ]
     if not fitting:
         raise UserError(f"data.{key} is {name!r}, which does not hold {key.split('_')[1]}")
     return fitting
 
 
-def _could_be_pictures(array: Named) -> bool:
+def could_be_pictures(array: Named) -> bool:
     shape = array.values.shape
     big_enough = len(shape) > 2 or (len(shape) == 2 and shape[1] > 2 and max(shape) >= MIN_SIDE**2)
     return big_enough and array.values.dtype.kind in "biuf" and as_labels(array) is None

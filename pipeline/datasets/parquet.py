@@ -39,10 +39,10 @@ def _values(name: str, column: pl.Series) -> Array:
     if column.dtype == pl.Struct and "bytes" in column.struct.fields:
         column = column.struct.field("bytes")
     if column.dtype == pl.Binary:
-        from pipeline.datasets.pictures import read_pictures
+        from pipeline.datasets.pictures import read_uniform
 
         rows = enumerate(column, 1)
-        return read_pictures([Source(f"{name}, row {n}", partial(_opened, png)) for n, png in rows])
+        return read_uniform([Source(f"{name}, row {n}", partial(_opened, png)) for n, png in rows])
     shape = [len(column)]
     while column.dtype == pl.List:
         lengths = column.list.len().unique()

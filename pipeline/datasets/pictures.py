@@ -1,23 +1,27 @@
-"""Picture files, in a folder for each class."""
+"""Picture files: as they are if all are small and alike, and otherwise as photos of a digit."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
 from pipeline.datasets.limits import MAX_CLASSES, check_side, check_size
 from pipeline.datasets.names import Named
 from pipeline.datasets.sources import Source
+from pipeline.photos.decoding import read_grey
+from pipeline.photos.extraction import digit_in
 
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")
+MNIST_SIDE = 28
 
 
-def read_class_folders(sources: Sequence[Source]) -> list[Named]:
+class NotUniform(UserError):
+    pass
+
+
+def read_class_folders(sources: Sequence[Source], photo_side: int | None) -> list[Named]:
     """Images and labels for each folder that holds folders named 0, 1, 2 and so on."""
     sets = defaultdict(list)
     for source in sources:
@@ -28,36 +32,45 @@ def read_class_folders(sources: Sequence[Source]) -> list[Named]:
     arrays = []
     for folder, members in sets.items():
         members.sort(key=lambda member: member[0])
-        arrays.append(Named(folder, "images", read_pictures([source for _, source in members])))
+        arrays.append(_images(folder, [source for _, source in members], photo_side))
         arrays.append(Named(folder, "labels", np.array([key[0] for key, _ in members])))
     return arrays
 
 
-def read_pictures(sources: Sequence[Source]) -> Pixels:
-    first = _grey(sources[0])
+def read_uniform(sources: Sequence[Source]) -> Pixels:
+    first = grey_of(sources[0])
+    check_side(sources[0].name, len(first), first.shape[1], refusal=NotUniform)
     check_size(f"the set that starts with {sources[0].name}", len(sources) * first.size)
     images = np.empty((len(sources), *first.shape), np.uint8)
     for n, source in enumerate(sources):
-        picture = _grey(source)
+        picture = grey_of(source)
         if picture.shape != first.shape:
-            raise UserError(
-                f"{source.name} is {len(picture)} pixels wide and {sources[0].name} is "
-                f"{len(first)}; resize them to one size"
-            )
+            raise NotUniform(f"{source.name} and {sources[0].name} differ in size; use one size")
         images[n] = picture
     return images
 
 
-def _grey(source: Source) -> Pixels:
-    with source.open() as file, warnings.catch_warnings(action="ignore"):  # our limit is lower
-        picture: Image.Image = Image.open(file, formats=_FORMATS)
-        check_side(source.name, picture.height, picture.width)
-        ImageOps.exif_transpose(picture, in_place=True)
-        if picture.mode.startswith("I"):  # 16 bits, which Pillow would clip instead of scaling
-            return np.rint(np.clip(np.asarray(picture), 0, 65535) / 257).astype(np.uint8)
-        if picture.has_transparency_data:
-            grey, opacity = np.asarray(picture.convert("RGBA").convert("LA")).transpose(2, 0, 1)
-            if opacity.min() < 255:  # the background is whichever shows the strokes
-                ink = grey if grey[opacity == opacity.max()].mean() > 127 else 255 - grey
-                return np.rint(ink * (opacity / 255)).astype(np.uint8)
-        return np.asarray(picture.convert("L"))
+def grey_of(source: Source) -> Pixels:
+    with source.open() as file:
+        return read_grey(source.name, file)
+
+
+def fitted(grey: Pixels, side: int) -> Pixels:
+    """The digit in the picture, as MNIST would have it; all blank if there is none."""
+    digit = digit_in(grey, side)
+    return np.zeros((side, side), np.uint8) if digit is None else digit
+
+
+def at_size(images: Pixels, side: int) -> Pixels:
+    return images if images.shape[1] == side else np.array([fitted(one, side) for one in images])
+
+
+def _images(folder: str, sources: Sequence[Source], photo_side: int | None) -> Named:
+    if not photo_side:
+        try:
+            return Named(folder, "images", read_uniform(sources))
+        except NotUniform:
+            photo_side = MNIST_SIDE
+    images = np.array([fitted(grey_of(source), photo_side) for source in sources])
+    blanks = tuple(s.name for s, image in zip(sources, images, strict=True) if not image.any())
+    return Named(folder, "cropped photos", images, blanks=blanks)

@@ -30,6 +30,15 @@ def as_pixels(images: Array, source: Named, data: Data, say: Callable[[str], Non
     return pixels.transpose(0, 2, 1) if data.orientation == "transposed" else pixels
 
 
+def orientation_question(images: Pixels, source: Named, data: Data) -> str | None:
+    if data.orientation == "auto" and lies_on_its_side(images):
+        return (
+            f"the pictures in {source} seem to lie on their side: set "
+            "data.orientation to transposed to turn them, or to upright to leave them"
+        )
+    return None
+
+
 def lies_on_its_side(images: Pixels) -> bool:
     """Handwriting is taller than it is wide: about +0.33 by this measure, or -0.33 transposed."""
     some, places = _sample(images), np.arange(images.shape[1])

@@ -12,8 +12,11 @@ from pipeline.settings import Data
 _PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".p", ".joblib")
 
 
-def read_arrays(data: Data) -> tuple[list[Named], list[str]]:
-    """The arrays, and the names of the files that were left unread."""
+def read_arrays(data: Data, photo_side: int | None = None) -> tuple[list[Named], list[str]]:
+    """The arrays, and the names of the files that were left unread.
+
+    With `photo_side`, the digit is looked for in every picture file, and fitted to that size.
+    """
     with ExitStack() as open_archives:
         sources = find_sources(Path(data.path), open_archives)
         pictures = list(filter(is_class_picture, sources))
@@ -27,7 +30,7 @@ def read_arrays(data: Data) -> tuple[list[Named], list[str]]:
         if pictures:
             from pipeline.datasets.pictures import read_class_folders
 
-            arrays += read_class_folders(pictures)
+            arrays += read_class_folders(pictures, photo_side)
     for array in arrays:
         if not array.values.size and not array.variable:
             raise UserError(f"{array} holds no pictures or labels; fetch it again")
