@@ -1,6 +1,11 @@
+import shutil
+import sys
+from typing import NamedTuple
+
 import pytest
 import scipy.io
 
+from pipeline import api, cli
 from pipeline.base.digits import Digits
 from tests.project import ROOT, Project
 
@@ -46,3 +51,48 @@ def finished_project(tmp_path_factory, mnist, mnist_test):
 def project(finished_project, tmp_path):
     """The project on a slice of MNIST, after `dvc repro` and a commit."""
     return finished_project.copy_to(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory, mnist):
+    """The weight file of a quick network that gets about 97% right."""
+    path = tmp_path_factory.mktemp("model") / "network.safetensors"
+    settings = {"model.hidden": [128], "train.epochs": 4}
+    api.save(api.train(*mnist.take(slice(15_000)), settings=settings), path)
+    return path
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Runs `digits` in this process, in `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["digits", *map(str, arguments)])
+        try:
+            cli.main()
+        except SystemExit as stop:
+            out, err = capsys.readouterr()
+            if isinstance(stop.code, str):
+                return Finished(1, out, err + stop.code)
+            return Finished(stop.code, out, err)
+        return Finished(0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def browser():
+    """Headless Chromium, which can resolve no name."""
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=path, args=[offline])

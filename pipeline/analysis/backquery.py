@@ -1,0 +1,72 @@
+"""The picture that a network has in mind for each class. No tracked file depends on these bits."""
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+from pipeline.base.arrays import Floats, Integers, Pixels
+from pipeline.base.digits import flat
+from pipeline.network.model import Network
+from pipeline.network.prediction import features
+
+_LOW, _HIGH = 0.01, 0.99
+_EXAMPLES, _NEIGHBOURS, _NEARNESS = 2000, 16, 0.5
+_STEPS, _STEP_SIZE, _PULL_TO_MEAN = 40, 0.06, 0.04
+
+
+def is_invertible(network: Network) -> bool:
+    return set(network.activations) == {"sigmoid"}
+
+
+def back_query(network: Network) -> Floats:
+    """Rashid's: each target run backwards through sigmoid layers. (classes, inputs), in 0..1."""
+    signal = _LOW + (_HIGH - _LOW) * np.eye(network.sizes[-1])
+    for weights in reversed(network.weights):
+        signal = logit(signal) @ weights.T
+        signal -= signal.min(axis=1, keepdims=True)
+        signal /= np.maximum(signal.max(axis=1, keepdims=True), 1e-30)
+        signal = _LOW + (_HIGH - _LOW) * signal
+    return signal.astype(np.float32)
+
+
+def climbed(network: Network, images: Pixels) -> Floats:
+    """For networks with no inverse: the mean image, changed to raise each class's score.
+
+    Plain gradients give speckle, so each step is multiplied by the covariance of `images`, which
+    keeps to the ways in which handwriting varies. Their labels play no part.
+    """
+    x = flat(features(network, images[:: 1 + len(images) // _EXAMPLES])) / np.float32(255)
+    mean, classes = x.mean(axis=0), network.sizes[-1]
+    deviations, pictures = x - mean, np.tile(mean, (classes, 1))
+    labels = np.arange(classes).repeat(_NEIGHBOURS)
+    for step in range(_STEPS):
+        # At one point alone, every ReLU that serves the class may be off.
+        chosen = np.arange(step * _NEIGHBOURS, (step + 1) * _NEIGHBOURS)
+        nearby = pictures[:, np.newaxis] + _NEARNESS * deviations.take(chosen, 0, mode="wrap")
+        gradients = input_gradients(network, nearby.reshape(len(labels), -1), labels)
+        uphill = gradients.reshape(nearby.shape).mean(axis=1) @ deviations.T @ deviations
+        uphill /= np.maximum(np.abs(uphill).max(axis=1, keepdims=True), 1e-30)
+        pictures = (pictures + _STEP_SIZE * uphill + _PULL_TO_MEAN * (mean - pictures)).clip(0, 1)
+    return pictures
+
+
+def input_gradients(network: Network, x: Floats, labels: Integers) -> Floats:
+    """Of each label's log-softmax, with respect to its row of `x`, which is ink from 0 to 1."""
+    low, high = network.input_range
+    y, slopes = low + (high - low) * x, []
+    for weights, biases, name in zip(
+        network.weights, network.biases, network.activations[:-1], strict=False
+    ):
+        y, slope = _output_and_slope(name, y @ weights + biases)
+        slopes.append(slope)
+    signal = -softmax(y @ network.weights[-1] + network.biases[-1], axis=1)
+    signal[np.arange(len(labels)), labels] += 1
+    for weights, slope in zip(network.weights[::-1], [*slopes[::-1], high - low], strict=True):
+        signal = signal @ weights.T * slope
+    return signal
+
+
+def _output_and_slope(activation: str, z: Floats) -> tuple[Floats, Floats]:
+    if activation == "relu":
+        return np.maximum(z, 0), (z > 0).astype(z.dtype)
+    y = np.tanh(z) if activation == "tanh" else expit(z)
+    return y, 1 - y * y if activation == "tanh" else y * (1 - y)

@@ -1,0 +1,78 @@
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy.special import expit, log_softmax
+
+from pipeline import api
+from pipeline.analysis.backquery import back_query, climbed, input_gradients
+from pipeline.analysis.charts import Point, line_chart
+from pipeline.network.initial import initial_network
+from pipeline.settings import Model
+
+
+def test_back_query_follows_the_recipe():
+    network = initial_network(Model((7,), "sigmoid"), "squared_error", 16, 10, seed=0)
+    w1, w2 = network.weights
+
+    def backwards(values, weights):
+        z = weights @ np.log(values / (1 - values))
+        return (z - z.min()) / np.ptp(z) * 0.98 + 0.01
+
+    target = np.where(np.arange(10) == 3, 0.99, 0.01)
+    assert back_query(network)[3] == pytest.approx(backwards(backwards(target, w2), w1), abs=1e-6)
+
+
+@pytest.mark.parametrize("hidden", [(), (6, 5)])
+@pytest.mark.parametrize(
+    ("name", "f"), [("relu", lambda z: z.clip(0)), ("tanh", np.tanh), ("sigmoid", expit)]
+)
+def test_input_gradients_match_numerical_ones(hidden, name, f):
+    network = initial_network(Model(hidden, name, input_range=(-1, 1)), "cross_entropy", 16, 10, 0)
+    x = np.random.default_rng(0).random((1, 16))
+
+    def score(x):
+        y = 2 * x - 1
+        for weights in network.weights[:-1]:
+            y = f(y @ weights)
+        return log_softmax(y @ network.weights[-1], axis=1)[:, 4]
+
+    numerical = (score(x + 1e-6 * np.eye(16)) - score(x - 1e-6 * np.eye(16))) / 2e-6
+    assert input_gradients(network, x, np.array([4]))[0] == pytest.approx(numerical, abs=1e-6)
+
+
+def test_a_network_recognises_the_pictures_that_it_has_in_mind(model, mnist):
+    network = api.load(model)
+    assert api.predict(network, climbed(network, mnist.images)).tolist() == list(range(10))
+
+
+@pytest.mark.parametrize("ys", [[1.0], [5.0, 5.0], [0.1, 3e7, 0.2]])
+def test_a_chart_keeps_its_points_inside_and_in_order(ys):
+    svg = line_chart({"<a>": [Point(x, y) for x, y in enumerate(ys, 1)]}, "x", "y")
+    chart = ElementTree.fromstring(svg)
+    heights = [float(circle.get("cy")) for circle in chart.findall(".//{*}circle")]
+    assert all(14 <= height <= 244 for height in heights)
+    assert heights.index(min(heights)) == ys.index(max(ys))
+    assert "<a>" in chart.itertext()
+
+
+@pytest.mark.parametrize("recipe", ["default", "bigmoyan"])
+def test_the_page_in_a_browser(project, browser, recipe):
+    odd_name = "<img src=x onerror=alert(1)>"
+    shutil.copytree(project.path / "data/raw/mnist", project.path / odd_name)
+    project.app(f"recipe={recipe}", f"data.path='{odd_name}'", "hydra.run.dir=outputs/run")
+    project.digits("report", "outputs/run")
+    per_digit = project.json("outputs/run/metrics/per_digit.json")
+
+    for width in (1200, 360):
+        page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
+        page.on("request", lambda request, seen=requests: seen.append(request.url))
+        page.goto((project.path / "outputs/run/report.html").as_uri())
+        assert len([url for url in requests if not url.startswith("data:")]) == 1
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert set(page.evaluate("[...document.images].map(image => image.naturalWidth)")) == {28}
+        assert page.locator(".tiles").last.locator("img").count() == 10
+        assert page.locator("svg").count() == (2 if recipe == "default" else 1)
+        assert f"{per_digit['7']['accuracy']:.2%}" in page.locator("#digits tr").nth(8).inner_text()
+        assert odd_name in page.inner_text("dl")
