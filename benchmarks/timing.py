@@ -14,10 +14,7 @@ class Entry(NamedTuple):
     prepare: Callable[[], object] = lambda: None  # before each run, and not timed
 
 
-def race(
-    title: str, entries: Mapping[str, Entry], unit: str, target: float, rounds: int = 5
-) -> None:
-    """Print medians, and how many times faster the first entry is than the best of the others."""
+def _times(entries: Mapping[str, Entry], rounds: int) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in entries}
     for _ in range(1 + rounds):
         for name, entry in entries.items():
@@ -26,6 +23,18 @@ def race(
             start = time.perf_counter()
             entry.run()
             times[name].append(time.perf_counter() - start)
+    return times
+
+
+def medians(entries: Mapping[str, Entry], rounds: int) -> dict[str, float]:
+    return {name: statistics.median(runs[1:]) for name, runs in _times(entries, rounds).items()}
+
+
+def race(
+    title: str, entries: Mapping[str, Entry], unit: str, target: float, rounds: int = 5
+) -> None:
+    """Print medians, and how many times faster the first entry is than the best of the others."""
+    times = _times(entries, rounds)
     seconds = {name: statistics.median(runs[1:]) for name, runs in times.items()}
     each = {name: seconds[name] / entry.steps * _UNITS[unit] for name, entry in entries.items()}
     ours, *peers = each.values()
