@@ -1,0 +1,59 @@
+"""`python -m pipeline.studies.measure NAME`: one grid of studies/params.yaml to a CSV table."""
+
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from itertools import product
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import yaml
+from tqdm import tqdm
+
+from pipeline.base.errors import reported_in_one_line
+from pipeline.base.files import write_csv
+from pipeline.configuration.recipes import recipe_settings
+from pipeline.datasets.parts import load_parts
+from pipeline.images.rotation import augmented, with_rotations
+from pipeline.network.prediction import classify
+from pipeline.network.training import Training
+
+_parts_for = cache(load_parts)
+
+
+def measure(name: str) -> None:
+    study = yaml.safe_load(Path("studies/params.yaml").read_bytes())[name]
+    grid = study["grid"]
+    jobs = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    cores, os.environ["NUMBA_NUM_THREADS"] = numba.config.NUMBA_NUM_THREADS, "1"  # a core a job
+    with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
+        results = tqdm(pool.map(partial(_rows, study), jobs), total=len(jobs), disable=None)
+        rows = [row for result in results for row in result]
+    write_csv(
+        Path(f"studies/results/{name}.csv"), [[*grid, "epoch", "test_angle", "accuracy"], *rows]
+    )
+
+
+def _rows(study: dict[str, Any], changes: dict[str, Any]) -> list[list[object]]:
+    """The test accuracy after each epoch, then on the test digits turned by each test angle."""
+    settings = recipe_settings(study["recipe"], changes)
+    parts = _parts_for(settings.data)
+    train, test = augmented(parts["train"], settings.augment.angles), parts["test"]
+    # The test set stands where a validation set would; no recipe here stops or chooses by it.
+    training = Training(train, test, settings.model, settings.train, settings.seed, settings.warp)
+    while not training.reason_to_stop:
+        training.run_epoch()
+    scores = [(epoch.epoch, 0, epoch.validation_accuracy) for epoch in training.history]
+    for angle in study.get("test_angles", []):
+        predicted = classify(training.result(), with_rotations(test.images, [angle])[1::2])
+        scores.append((len(training.history), angle, float(np.mean(predicted == test.labels))))
+    return [[*changes.values(), *score] for score in scores]
+
+
+if __name__ == "__main__":
+    with reported_in_one_line():
+        measure(sys.argv[1])

@@ -1,0 +1,40 @@
+# Run with `dvc repro studies/dvc.yaml`. A plain `dvc repro` leaves these stages alone.
+stages:
+  measure:
+    foreach: [hidden_size, epochs, rotation]
+    do:
+      wdir: ..
+      cmd: python -m pipeline.studies.measure ${item}
+      deps:
+        - data/raw/mnist
+        - conf/recipe
+        - pipeline/studies/measure.py
+        - pipeline/base
+        - pipeline/configuration/checking.py
+        - pipeline/configuration/recipes.py
+        - pipeline/settings.py
+        - pipeline/datasets
+        - pipeline/images
+        - pipeline/network
+        - pipeline/numerics
+        - pipeline/photos
+      params:
+        - studies/params.yaml:
+            - ${item}
+      outs:
+        - studies/results/${item}.csv:
+            cache: false
+
+  draw:
+    wdir: ..
+    cmd: python -m pipeline.studies.draw
+    deps:
+      - studies/results
+      - pipeline/studies/draw.py
+      - pipeline/analysis/charts.py
+      - pipeline/analysis/rendering.py
+      - pipeline/analysis/templates/chart.svg
+      - pipeline/base
+    outs:
+      - studies/figures:
+          cache: false
