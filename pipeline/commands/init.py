@@ -1,0 +1,57 @@
+"""Writes a new project: the files of a clone, with git and DVC ready and a first commit."""
+
+import os
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+from pipeline.base.errors import UserError
+from pipeline.configuration.recipes import PACKAGE, PROJECT_FILES
+
+_STAND_IN = "-c", "user.name=digit-pipeline", "-c", "user.email=digit-pipeline@localhost"
+
+
+def run(folder: Path) -> None:
+    files = _project_files()
+    if not shutil.which("git"):
+        raise UserError("DVC needs git, which is not installed")
+    _refuse_to_overwrite(folder, [Path(".git"), *files])
+    for name, source in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, folder / name)
+    _git(folder, "init")
+    _git(folder, "add", "--force", "--", *map(str, files))
+    # `dvc metrics diff` compares with the last commit, so there must be one.
+    author = () if _git(folder, "var", "GIT_AUTHOR_IDENT", check=False) else _STAND_IN
+    _git(folder, *author, "commit", "--message", "Start a digit pipeline")
+    print(f"Wrote a project to {folder}. Go there and run `dvc repro`.")
+
+
+def _project_files() -> dict[Path, Path]:
+    """Each file's place in a project, and where it is now."""
+    manifest = tomllib.loads((PROJECT_FILES / "pyproject.toml").read_text("utf-8"))
+    files = {}
+    for name in manifest["tool"]["hatch"]["build"]["targets"]["sdist"]["only-include"]:
+        root = PACKAGE.parent if name == PACKAGE.name else PROJECT_FILES
+        for path in [root / name, *(root / name).rglob("*")]:
+            place = path.relative_to(root)
+            unwanted = "__pycache__" in place.parts or place.is_relative_to("pipeline/project")
+            if path.is_file() and not unwanted:
+                files[place] = path
+    return files
+
+
+def _refuse_to_overwrite(folder: Path, names: list[Path]) -> None:
+    taken = [folder / name for name in names if os.path.lexists(folder / name)]
+    folders = {folder / parent for name in names for parent in name.parents}
+    taken += sorted(path for path in folders if os.path.lexists(path) and not path.is_dir())
+    if taken:
+        raise UserError(f"{taken[0]} already exists, so nothing was written; choose a new folder")
+
+
+def _git(folder: Path, *arguments: str, check: bool = True) -> bool:
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+    if check and done.returncode:
+        raise UserError(f"the files are in {folder}, but git could not commit them: {done.stderr}")
+    return not done.returncode

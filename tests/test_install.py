@@ -1,0 +1,57 @@
+"""`digits init`, and the two ways to install outside a checkout."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.project import ROOT, Project, the_error
+
+
+def tracked(folder):
+    return subprocess.check_output(["git", "ls-files"], cwd=folder, text=True).split()
+
+
+def test_init_writes_what_a_clone_holds_beside_the_users_files(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "no such file"))
+    (tmp_path / "notes.txt").write_text("mine")
+    assert command("init", ".").status == 0
+    assert set(tracked(tmp_path)) >= set(tracked(ROOT))
+    assert Project(tmp_path).changes() == "?? notes.txt\n"
+
+
+@pytest.mark.parametrize("name", ["README.md", "conf", ".git"])
+def test_init_overwrites_nothing(command, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    assert f"{name} already exists" in the_error(command("init", ".").err)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_an_installed_copy_gives_the_committed_hashes(tmp_path, route):
+    source, outside = Project.from_checkout(tmp_path / "source"), Project(tmp_path)
+    source.commit()
+    outside.run(sys.executable, "-m", "venv", "venv")
+    pip, what = tmp_path / "venv/bin/pip", f"git+{source.path.as_uri()}"
+    if route == "wheel":
+        outside.run(pip, "wheel", "--no-deps", "--wheel-dir", "dist", source.path)
+        [what] = tmp_path.glob("dist/*.whl")
+    outside.run(pip, "install", "--constraint", ROOT / "requirements.txt", what)
+    outside.run(tmp_path / "venv/bin/digits", "init", "new")
+
+    project = Project(tmp_path / "new")
+    project.environment["PATH"] = f"{tmp_path / 'venv/bin'}:{project.environment['PATH']}"
+    assert tracked(project.path) == tracked(source.path)
+    assert len(project.repro()) >= 5
+    assert project.changes() == ""
+    assert (project.path / "dvc.lock").read_bytes() == (ROOT / "dvc.lock").read_bytes()
+    project.edit("params.yaml", "recipe: default", "recipe: bigmoyan")
+    project.repro()
+    changes = json.loads(project.run("dvc", "metrics", "diff", "--json"))
+    assert changes["metrics/scores.json"]["errors"]["diff"] > 500
+    assert "A is better" in project.run("digits", "compare", "HEAD")
+    project.run("digits", "report")
+    code = "from pipeline.configuration.recipes import *; print(recipe_settings('best', {}))"
+    assert "epochs=400" in outside.run(tmp_path / "venv/bin/python", "-c", code)
