@@ -71,11 +71,13 @@ def test_bad_files_do_not_stop_the_rest(command, model, tmp_path, some):
     assert blank == [{"file": "blank.png", "digit": None, "confidence": None}]
 
 
-@pytest.mark.parametrize("name", ["test.csv", "train.csv", "x.npy"])
+@pytest.mark.parametrize("name", ["test.csv", "train.csv", "noted.csv", "x.npy"])
 def test_a_table_and_its_submission(command, model, tmp_path, some, name):
     x, y = some
     put(tmp_path / "test.csv", csv_text(rows(x), pixel_names(x)))
     put(tmp_path / "train.csv", csv_text(np.column_stack([y, rows(x)])))
+    noted = [[*row, "checked"] for row in rows(x).tolist()]
+    put(tmp_path / "noted.csv", csv_text(np.array(noted), [*pixel_names(x), "notes"]))
     np.save("x.npy", x / 255)
     assert command("predict", name, "--model", model, "--submission", "out.csv").status == 0
     expected = [f"{n},{label}" for n, label in enumerate(api.predict(api.load(model), x), 1)]

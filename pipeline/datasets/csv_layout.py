@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from pipeline.base.errors import UserError
-from pipeline.datasets.names import wanted_columns
+from pipeline.datasets.limits import is_square
+from pipeline.datasets.names import means_labels, wanted_columns
 
 # The comma is late because the others may come with decimal commas.
 _SEPARATORS = "\t;|, "
@@ -64,6 +65,9 @@ def find_layout(name: str, lines: list[str]) -> Layout:
         header.insert(0, "")  # R gives its row numbers no heading
     header = [cell.removeprefix("# ") for cell in header]
     used = tuple(n for n in wanted_columns(header) if n >= margin)
+    notes = [n for n in used if not means_labels(header[n]) and _is_text(n, rows)]
+    if is_square(len(used) - len(notes)):  # the pixels alone, as in an unlabelled table
+        used = tuple(n for n in used if n not in notes)
     names = tuple(header[n] for n in used)
     skipped = tuple(sorted(set(header) - {*names, ""}))
     return Layout(separator, rows[0][0], len(header), margin, used, names, skipped)
@@ -71,6 +75,10 @@ def find_layout(name: str, lines: list[str]) -> Layout:
 
 def _words(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell and not _NUMBER.fullmatch(cell))
+
+
+def _is_text(column: int, rows: list[tuple[int, list[str]]]) -> bool:
+    return not any(_NUMBER.fullmatch(cells[column]) for _, cells in rows if column < len(cells))
 
 
 def _is_title(cells: list[str], widest: int) -> bool:

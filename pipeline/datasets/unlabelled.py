@@ -20,7 +20,7 @@ def load_pictures(data: Data, likely_side: int) -> Iterator[tuple[Named, Pixels]
     for array in arrays:
         images = as_pixels(_squares(array, data, likely_side), array, data, lambda _: None)
         if question := orientation_question(images, array, data):
-            raise UserError(question)
+            raise UserError(f"{question}, as in -S data.orientation=transposed")
         yield array, images
 
 

@@ -46,7 +46,7 @@ def draw() -> None:
 
 
 def _is_compared(angles: list[float]) -> bool:
-    """Every other angle, to keep the lines apart."""
+    """Only some of the angles, to keep the lines apart."""
     return not angles or angles[0] in (10, 20, 30)
 
 
