@@ -9,7 +9,8 @@ import hydra
 import hydra._internal.hydra
 from hydra._internal.utils import get_args_parser
 
-from pipeline.base.errors import UserError, reported_in_one_line
+from pipeline.base.errors import UserError
+from pipeline.base.program import as_a_command
 from pipeline.configuration.composing import PRIMARY_CONFIG, explained_errors, register_params
 from pipeline.sweeps.hooks import when_done
 from pipeline.sweeps.job import run_job
@@ -21,7 +22,7 @@ def main() -> None:
     if sys.version_info >= (3, 14):  # its argparse rejects the help object that Hydra 1.3 passes
         argparse.ArgumentParser._check_help = lambda *_: None
     hydra._internal.hydra.ConfigLoaderImpl = SweepLoader  # type: ignore[attr-defined]
-    with reported_in_one_line(), explained_errors(Path()), when_done:
+    with as_a_command(), explained_errors(Path()), when_done:
         if get_args_parser().parse_args().experimental_rerun:
             raise UserError("--experimental-rerun reads a pickle, which could run code")
         register_params(Path())

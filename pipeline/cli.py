@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pipeline.base.errors import reported_in_one_line
+from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
 
 _PURPOSES = {
@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
-    with reported_in_one_line():
+    with as_a_command():
         arguments = vars(_parser().parse_args())
         import_module(f"pipeline.commands.{arguments.pop('command')}").run(**arguments)
 

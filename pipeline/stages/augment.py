@@ -1,7 +1,7 @@
 """Each training image, followed by its rotated copies."""
 
 from pipeline.base.digits import load_digits, save_digits
-from pipeline.base.errors import reported_in_one_line
+from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.resolved import load_resolved
 from pipeline.images.rotation import augmented
@@ -18,5 +18,5 @@ def augment(settings: Augment, workspace: Workspace) -> None:
 
 
 if __name__ == "__main__":
-    with reported_in_one_line():
+    with as_a_command():
         augment(load_resolved().augment, Workspace())

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from pipeline.base.errors import UserError, reported_in_one_line
+from pipeline.base.errors import UserError
+from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.composing import composed_settings
 from pipeline.configuration.resolved import save_resolved
@@ -17,5 +18,5 @@ def configure(settings: Settings, workspace: Workspace) -> None:
 
 
 if __name__ == "__main__":
-    with reported_in_one_line():
+    with as_a_command():
         configure(composed_settings(Path()), Workspace())

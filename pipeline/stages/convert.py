@@ -1,8 +1,8 @@
 """Digits in any format to .npy files: training, validation and test."""
 
 from pipeline.base.digits import Digits, save_digits
-from pipeline.base.errors import reported_in_one_line
 from pipeline.base.files import write_bytes
+from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.resolved import load_resolved
 from pipeline.datasets.parts import load_parts
@@ -24,5 +24,5 @@ def convert(data: Data, workspace: Workspace) -> None:
 
 
 if __name__ == "__main__":
-    with reported_in_one_line():
+    with as_a_command():
         convert(load_resolved().data, Workspace())

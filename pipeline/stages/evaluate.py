@@ -3,8 +3,8 @@
 import numpy as np
 
 from pipeline.base.digits import load_digits
-from pipeline.base.errors import reported_in_one_line
 from pipeline.base.files import write_json
+from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
 from pipeline.network import scores
 from pipeline.network.binary_file import load_safetensors
@@ -29,5 +29,5 @@ def evaluate(workspace: Workspace) -> None:
 
 
 if __name__ == "__main__":
-    with reported_in_one_line():
+    with as_a_command():
         evaluate(Workspace())

@@ -1,6 +1,6 @@
 """The network as text."""
 
-from pipeline.base.errors import reported_in_one_line
+from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
 from pipeline.network.binary_file import load_safetensors
 from pipeline.network.text_file import save_text
@@ -13,5 +13,5 @@ def export(workspace: Workspace) -> None:
 
 
 if __name__ == "__main__":
-    with reported_in_one_line():
+    with as_a_command():
         export(Workspace())

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from tqdm import tqdm
 
 from pipeline.base.digits import load_digits
-from pipeline.base.errors import reported_in_one_line
 from pipeline.base.files import write_json
+from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.resolved import load_resolved
 from pipeline.network.binary_file import save_safetensors
@@ -53,6 +53,6 @@ def _line(epoch: Epoch, epochs: int) -> str:
 
 
 if __name__ == "__main__":
-    with reported_in_one_line():
+    with as_a_command():
         resolved = load_resolved()
         train(resolved.model, resolved.train, resolved.warp, resolved.seed, Workspace())

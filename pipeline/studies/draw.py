@@ -9,8 +9,8 @@ from statistics import mean, stdev
 from typing import Any
 
 from pipeline.analysis.charts import Point, line_chart
-from pipeline.base.errors import reported_in_one_line
 from pipeline.base.files import write_bytes
+from pipeline.base.program import as_a_command
 
 Row = dict[str, Any]
 
@@ -75,5 +75,5 @@ def _figure(
 
 
 if __name__ == "__main__":
-    with reported_in_one_line():
+    with as_a_command():
         draw()

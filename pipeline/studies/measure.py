@@ -14,8 +14,8 @@ import numpy as np
 import yaml
 from tqdm import tqdm
 
-from pipeline.base.errors import reported_in_one_line
 from pipeline.base.files import write_csv
+from pipeline.base.program import as_a_command
 from pipeline.configuration.recipes import recipe_settings
 from pipeline.datasets.parts import load_parts
 from pipeline.images.rotation import augmented, with_rotations
@@ -55,5 +55,5 @@ def _rows(study: dict[str, Any], changes: dict[str, Any]) -> list[list[object]]:
 
 
 if __name__ == "__main__":
-    with reported_in_one_line():
+    with as_a_command():
         measure(sys.argv[1])

@@ -9,7 +9,8 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
-from pipeline.base.errors import FAILURES, one_line, reported_in_one_line
+from pipeline.base.errors import FAILURES, one_line
+from pipeline.base.program import as_a_command, spare_the_collector
 from pipeline.configuration.composing import explained_errors, settings_from
 from pipeline.sweeps.outcomes import Outcome, shared_folder
 
@@ -24,12 +25,13 @@ def run_job(config: DictConfig) -> None:
         if hydra.mode == RunMode.MULTIRUN:
             _run_in_sweep(config, results)
         else:
-            with reported_in_one_line(), TemporaryDirectory(prefix="digit-pipeline-") as scratch:
+            with as_a_command(), TemporaryDirectory(prefix="digit-pipeline-") as scratch:
                 _run(config, results, Path(scratch))
                 print(f"Results are in {results}")
 
 
 def _run_in_sweep(config: DictConfig, results: Path) -> None:
+    spare_the_collector()  # this may be a worker's process
     hydra = HydraConfig.get()
     shared = shared_folder(Path(hydra.sweep.dir))
     outcome = Outcome(hydra.job.num, list(hydra.overrides.task))

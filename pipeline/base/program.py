@@ -1,0 +1,33 @@
+"""What every command does around its work."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pipeline.base.errors import FAILURES, one_line
+
+
+def spare_the_collector() -> None:
+    """Searching Numba's and Hydra's many objects for garbage takes a sixth of a short command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
+@contextmanager
+def as_a_command() -> Iterator[None]:
+    """Exit with a message and no traceback, unless the fault is in this program."""
+    spare_the_collector()
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`; Python would flush again, and fail, at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except FAILURES as error:
+        sys.exit(one_line(error))
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)
