@@ -7,6 +7,7 @@ INSTALL = .venv/bin/python -m pip install --quiet --disable-pip-version-check
 
 repro: .venv/has-pipeline
 	$(IN_VENV) dvc repro
+	@cat metrics/scores.json
 
 test: .venv/has-test
 	$(IN_VENV) pytest -n 2 --dist worksteal

@@ -11,7 +11,7 @@ def test_a_fresh_clone_reproduces_the_committed_results_at_full_size(tmp_path):
     project = Project.from_checkout(tmp_path / "project")
     del project.environment["NUMBA_NUM_THREADS"]
     project.commit()
-    project.repro()
+    assert len(project.repro("--force")) == 6  # else committed metrics would be taken on trust
     assert project.changes() == ""
     assert project.repro() == []
     scores = project.json("metrics/scores.json")

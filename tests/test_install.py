@@ -44,7 +44,7 @@ def test_an_installed_copy_gives_the_committed_hashes(tmp_path, route):
     project = Project(tmp_path / "new")
     project.environment["PATH"] = f"{tmp_path / 'venv/bin'}:{project.environment['PATH']}"
     assert tracked(project.path) == tracked(source.path)
-    assert len(project.repro()) >= 5
+    assert len(project.repro("--force")) == 6
     assert project.changes() == ""
     assert (project.path / "dvc.lock").read_bytes() == (ROOT / "dvc.lock").read_bytes()
     project.edit("params.yaml", "recipe: default", "recipe: bigmoyan")

@@ -60,9 +60,9 @@ def input_gradients(network: Network, x: Floats, labels: Integers) -> Floats:
         slopes.append(slope)
     signal = -softmax(y @ network.weights[-1] + network.biases[-1], axis=1)
     signal[np.arange(len(labels)), labels] += 1
-    for weights, slope in zip(network.weights[::-1], [*slopes[::-1], high - low], strict=True):
+    for weights, slope in zip(network.weights[:0:-1], slopes[::-1], strict=True):
         signal = signal @ weights.T * slope
-    return signal
+    return signal @ network.weights[0].T * (high - low)
 
 
 def _output_and_slope(activation: str, z: Floats) -> tuple[Floats, Floats]:
