@@ -1,4 +1,4 @@
-"""Digits cropped so tightly that their strokes could pass for lines or a table's edge."""
+"""Digits that reach the border, where their strokes could pass for lines or a table's edge."""
 
 from typing import Any
 
@@ -12,38 +12,58 @@ from pipeline.photos.masks import Mask, box_of, level, pieces, reduced
 _SIDE = 300
 _CLEAR_CONTRAST = 64
 _MOST_CONTACTS = 6  # with the border; ruled lines make more
+_FULL_HEIGHT = 0.95
+_SPECK = 1 / 25  # of the main mark's area
 
 
 def close_up_strokes(grey: Pixels) -> Pixels | None:
-    """The ink, if the paper is even and one digit reaches from its top to its bottom."""
+    """The ink, if the paper is even and one digit fills its height or leans on its border."""
     grey = reduced(grey, _SIDE)
-    strokes = _strokes(grey)
-    # Bold strokes are wider than the gaps between them, which were then taken for the ink.
-    return _strokes(~grey) if strokes is None and _is_two_tone(grey) else strokes
+    attempts = [(grey, _FULL_HEIGHT)]
+    if _is_two_tone(grey):  # a drawing, which has no shadows or table to be misled by
+        # Bold strokes are wider than the gaps between them, which were then taken for the ink.
+        attempts += [(~grey, _FULL_HEIGHT), (grey, 0)]
+    found = (_strokes(picture, least_height) for picture, least_height in attempts)
+    return next((strokes for strokes in found if strokes is not None), None)
 
 
-def _strokes(grey: Pixels) -> Pixels | None:
+def _strokes(grey: Pixels, least_height: float) -> Pixels | None:
     paper = level(grey, 85)
     ink = paper - np.minimum(grey, paper)
     contrast = int(ink.max())
     if contrast < _CLEAR_CONTRAST or _has_shadow(ink, contrast):
         return None
-    marked = ink > contrast // 3
-    labels, _ = pieces(marked)
-    inside = _inner(labels, 20)  # a sliver along the border is the edge of a box
-    marked &= np.isin(labels, inside[inside > 0])
-    if not marked.any() or len(marked[box_of(marked)]) < 0.95 * len(marked):
+    labels, count = pieces(ink > contrast // 3)
+    # Counting only the inside leaves out a sliver of a box along the border.
+    areas = np.bincount(_inner(labels, 20).ravel(), minlength=count + 1)
+    areas[0] = 0
+    if 2 * areas.max() <= areas.sum():
         return None
-    main = labels == np.bincount(labels[marked]).argmax()
-    is_one_mark = 2 * main.sum() > marked.sum() and 2 * len(main[box_of(main)]) > len(main)
-    is_no_frame = _inner(main, 5).any() and _only_touches_border(marked)
-    is_blot = _holds_square(marked, 2 * len(marked) // 5)
-    return ink * marked if is_one_mark and is_no_frame and not is_blot else None
+    main, marked = labels == areas.argmax(), (areas > _SPECK * areas.max())[labels]
+    height = len(marked[box_of(marked)])
+    if height < least_height * len(grey) or 2 * len(main[box_of(main)]) < height:
+        return None
+    faint = ink > contrast // 6
+    stray = faint & ~ndimage.maximum_filter(marked, height // 10 + 3)
+    is_alone = 10 * _inner(stray, 20).sum() < marked.sum()  # as it is not on ruled paper
+    return ink * marked if is_alone and _is_digit(marked, main, faint) else None
+
+
+def _is_digit(marked: Mask, main: Mask, faint: Mask) -> bool:
+    """As opposed to a blot, a grid, a frame or a line."""
+    height, width = marked[box_of(marked)].shape
+    border = np.concatenate([faint[0], faint[:, -1], faint[-1, ::-1], faint[::-1, 0]])
+    contacts = np.count_nonzero(border & ~np.roll(border, 1))
+    if contacts > _MOST_CONTACTS or _holds_square(marked, 2 * height // 5):
+        return False
+    if height >= _FULL_HEIGHT * len(marked):
+        return bool(_inner(main, 5).any() and border.sum() < 0.6 * len(border))
+    return bool(contacts and width < min(1.5 * height, marked.shape[1]))
 
 
 def _is_two_tone(grey: Pixels) -> bool:
     from_extremes = np.minimum(grey - grey.min(), grey.max() - grey)
-    return level(from_extremes, 80) < np.ptp(grey) // 10
+    return level(from_extremes, 80) < int(np.ptp(grey)) // 10
 
 
 def _has_shadow(ink: Pixels, contrast: int) -> bool:
@@ -57,9 +77,3 @@ def _holds_square(mask: Mask, side: int) -> bool:
 def _inner(picture: NDArray[Any], margins_per_side: int) -> NDArray[Any]:
     top, left = (size // margins_per_side for size in picture.shape)
     return picture[top : -top or None, left : -left or None]
-
-
-def _only_touches_border(marked: Mask) -> bool:
-    border = np.concatenate([marked[0], marked[:, -1], marked[-1, ::-1], marked[::-1, 0]])
-    contacts = np.count_nonzero(border & ~np.roll(border, 1))
-    return bool(contacts <= _MOST_CONTACTS and border.sum() < 0.6 * len(border))

@@ -19,7 +19,7 @@ SUFFIXES = frozenset(
 )
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")  # JPEG includes MPO
-_VISIBLE_CONTRAST = 32
+_VISIBLE_CONTRAST = 16
 _PILLOW_SETTINGS = threading.Lock()
 
 
@@ -61,10 +61,8 @@ def _eight_bit(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):  # which Pillow would clip instead of scaling
         values = np.nan_to_num(np.array(picture, np.float32), copy=False, posinf=0, neginf=0)
         top = float(values.max())
-        if picture.mode == "F":  # has no agreed range, and may overshoot it
-            white = 1 if top < 2 else 255 if top < 510 else max(top, 65535)
-        else:
-            white = max(top, 65535)
+        # Files do not say their range, and floats may overshoot it a little.
+        white = 1 if top < 2 else 255 if top < 2 * 255 else max(top, 65535)
         values /= np.float32(white / 255)
         return Image.fromarray(np.rint(values, out=values).clip(0, 255).astype(np.uint8))
     mode = "RGB" if Image.getmodebase(picture.mode) != "L" else "L"
@@ -79,9 +77,9 @@ def _clearest_grey(picture: Image.Image) -> Image.Image:
         return brightness
 
     def contrast(band: Image.Image) -> int:
-        band = band.reduce(reduction(band.size, 400))
+        band = band.reduce(reduction(band.size, LONGEST_SIDE // 3))
         blurred = band.filter(ImageFilter.BoxBlur(max(band.size) // 32 + 1))
-        return int(np.max(ImageChops.difference(band, blurred)))
+        return int(np.asarray(ImageChops.difference(band, blurred)).max())
 
     clearest = max(picture.split()[:3], key=contrast)
     return clearest if contrast(clearest) > 2 * contrast(brightness) else brightness
@@ -90,7 +88,9 @@ def _clearest_grey(picture: Image.Image) -> Image.Image:
 def _flattened(grey: Pixels, opacity: Pixels) -> Pixels:
     if opacity.min() == 255:
         return grey
-    solid = opacity >= opacity.max() // 2 + opacity.max() % 2
+    if opacity.max() == 0:
+        return opacity
+    solid = opacity > opacity.max() // 2
     shades = grey[solid]
     usual = int(np.median(shades))
     box = solid.any(axis=0).sum() * solid.any(axis=1).sum()

@@ -6,7 +6,7 @@ from pipeline.base.arrays import Pixels
 from pipeline.photos.close_up import close_up_strokes
 from pipeline.photos.framing import framed, is_framed
 from pipeline.photos.masks import LONGEST_SIDE, fitted, level, reduced
-from pipeline.photos.paper import dark_on_light, ink_on, smoothed, window_for
+from pipeline.photos.paper import dark_on_light, ink_on, is_only_noise, smoothed, window_for
 from pipeline.photos.ruling import without_lines
 from pipeline.photos.strokes import digit_strokes
 
@@ -22,9 +22,12 @@ def digit_in(grey: Pixels, side: int = 28) -> Pixels | None:
     for picture in grey, ~grey:
         if is_framed(picture, side):
             return picture.copy()
+    grey = reduced(grey, LONGEST_SIDE)
+    if is_only_noise(grey):
+        return None
     if max(grey.shape) < _TINY_SIDE:
         grey = fitted(grey, 2 * _TINY_SIDE)
-    grey = dark_on_light(reduced(grey, LONGEST_SIDE))
+    grey = dark_on_light(grey)
     strokes = close_up_strokes(grey)
     if strokes is None:
         strokes = _strokes_on_page(grey)

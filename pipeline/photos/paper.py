@@ -6,11 +6,18 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from pipeline.base.arrays import Pixels
-from pipeline.photos.masks import reduced
+from pipeline.photos.masks import level, reduced
 
 _SURVEY_SIDE = 200  # enough to judge a picture as a whole
 _WINDOWS_PER_SIDE = (24, 8, 3)  # for a thin pen, a marker and a close-up
+_NOISE_RANGE = 20  # about nine standard deviations, in lower quartiles of the steps between pixels
 _CUBES = np.arange(256) ** 3
+
+
+def is_only_noise(grey: Pixels) -> bool:
+    """Whether no pixel stands out further than the differences between neighbours predict."""
+    steps = np.maximum(grey[1:], grey[:-1]) - np.minimum(grey[1:], grey[:-1])
+    return int(np.ptp(grey)) <= _NOISE_RANGE * level(steps, 25)
 
 
 def dark_on_light(grey: Pixels) -> Pixels:

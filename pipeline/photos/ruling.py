@@ -30,7 +30,7 @@ def without_lines(ink: Pixels, faintest: int) -> Pixels:
         rest[found & (ink < _DARKER_PEN * level(ink[found], 80))] = 0
     for found, axis in lines:  # a stroke that crosses a line goes on at both sides of it
         gap = 2 * int(stroke_width(found)) + 3
-        bridged = ndimage.grey_closing(rest, gap, axes=axis)
+        bridged = ndimage.grey_closing(rest, (1, gap) if axis else (gap, 1))
         rest[found] = np.minimum(bridged, ink)[found]
     return rest
 
@@ -42,7 +42,8 @@ def _longest_strokes(marked: Mask, across: Lengths, down: Lengths) -> tuple[floa
     if min(row_count, column_count) >= 2:
         height, width = marked[box_of(rows | columns.T)].shape
         if widest > 0.8 * width and tallest > 0.8 * height:  # they meet in a box or a grid
-            return 0.75 * widest, 0.8 * tallest
+            # A 1 may nearly fill a box. The lines of a grid vary more, with the perspective.
+            return 0.75 * widest, (0.88 if row_count == 2 else 0.75) * tallest
     if row_count >= _MANY_LINES and 3 * widest > min(marked.shape):
         # The sheet, and so its margin line, may not fill the picture.
         return 0.6 * widest, 0.9 * len(rows[box_of(rows)])
@@ -63,7 +64,8 @@ def _parallels(lengths: Lengths) -> tuple[Mask, int]:
 def _run_lengths(marked: Mask) -> Lengths:
     """For each marked pixel, the length of the longest nearly level path through it."""
     height, width = marked.shape
-    blocks = np.pad(marked.T, ((0, -width % _STEP), (0, 0))).reshape(-1, _STEP, height).any(axis=1)
+    columns = np.pad(marked.T, ((0, -width % _STEP), (0, 0)))
+    blocks = columns.reshape(-1, _STEP, height).max(axis=1)
     # Count the blocks along each path, from the left and from the right at once.
     counts = np.zeros((len(blocks) + 1, 2, height + 2), np.int16)
     for n, block in enumerate(np.stack([blocks, blocks[::-1]], axis=1)):

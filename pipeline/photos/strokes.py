@@ -13,8 +13,9 @@ _MOST_MARKS = 30
 _REACH = np.array([0.5, 0.3])  # the widest gaps in a digit, down and across, over its size
 _SMALLEST_SHARE = 1 / 60  # of the picture's shorter side
 _LEAST_EVIDENCE = 700  # darkness times height: a digit may be small or faint, but not both
-_STUBBY = 2.8  # size over stroke width, which is 2 for a round blot
-_BOLD = 100  # darkness
+_STUBBY = 3.4  # size over stroke width, which is 2 for a round blot
+_SPECK = 3.6  # length over stroke width, which is about 3 for a round one
+_BOLD = 100  # the darkness that a digit needs in the margin, where a table may show its grain
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ def digit_strokes(grey: Pixels, ink: Pixels, faintest: int) -> Pixels | None:
     chosen = _gathered(main, marks)
     start, stop = _corners(chosen)
     height, width = stop - start
-    if height < max(_LEAST_EVIDENCE / main.darkness, _SMALLEST_SHARE * min(ink.shape), width / 3):
+    if height < max(_SMALLEST_SHARE * min(ink.shape), width / 3):
         return None
     box = _box(start, stop)
     # Now that the pen's width is known, shadows that touch the strokes can be left out.
@@ -75,7 +76,8 @@ def _promise(mark: Mark, shape: tuple[int, ...]) -> float:
 
 
 def _is_writing(mark: Mark, grey: Pixels) -> bool:
-    if max(mark.core[box_of(mark.core)].shape) < _STUBBY * mark.width:
+    height, width = mark.core[box_of(mark.core)].shape
+    if max(height, width) < _STUBBY * mark.width or mark.darkness * height < _LEAST_EVIDENCE:
         return False
     if mark.in_margin and (mark.darkness < _BOLD or _at_border(mark, grey.shape)):
         return False
@@ -107,7 +109,7 @@ def _belongs(mark: Mark, chosen: list[Mark]) -> bool:
     start, stop = _corners(chosen)
     size, own_size = (stop - start).max(), (mark.stop - mark.start).max()
     gaps = np.maximum(mark.start - stop, start - mark.stop)
-    is_stroke = mark.length > 3.6 * mark.width and own_size > max(size / 8, gaps.max())
+    is_stroke = mark.length > _SPECK * mark.width and own_size > max(size / 8, gaps.max())
     reach = 2 * chosen[0].width if mark.in_margin else _REACH * size
     return is_stroke and own_size < 2 * size and all(gaps <= reach)
 
