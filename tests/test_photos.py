@@ -103,13 +103,13 @@ def test_enlarged_and_compressed_mnist_loses_little(network, mnist, side):
 
 
 @pytest.mark.parametrize("side", [16, 28, 56])
-@pytest.mark.parametrize("width", [2, 12])
+@pytest.mark.parametrize("width", [2, 12, 44])
 def test_the_result_has_the_size_centre_and_stroke_of_mnist(side, width):
     digit = digit_in(read(sketch(SEVEN, width=width)), side)
     assert (digit.shape, digit.dtype) == ((side, side), np.uint8)
     assert digit.any(axis=1).sum() == round(side * 20 / 28)
     assert np.allclose(ndimage.center_of_mass(digit), side / 2, atol=0.5)
-    assert 1.8 < stroke_width(digit > 127) * 28 / side < 3
+    assert 1.8 < stroke_width(digit > 127) * 28 / side < 3.6
 
 
 @pytest.mark.parametrize("stroke", [[(140, 50), (140, 230)], SEVEN], ids=["1", "7"])
@@ -133,6 +133,13 @@ def test_lines_go_and_straight_strokes_stay(stroke, lines):
 def test_a_bar_along_the_border_of_a_pad_stays():
     against = [(x, y - 56) for x, y in SEVEN]
     assert alike(extracted(sketch(against)), extracted(sketch(SEVEN)))
+
+
+def test_a_bold_zero_is_not_taken_for_its_hole():
+    picture = sketch(size=(90, 120))
+    ImageDraw.Draw(picture).ellipse((20, 20, 70, 100), outline=0, width=20)
+    digit = extracted(picture)
+    assert digit[14, 14] == 0 and digit[14, 10] == digit[14, 18] == 255
 
 
 def test_a_one_may_reach_from_border_to_border():

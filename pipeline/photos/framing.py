@@ -8,13 +8,15 @@ from pipeline.base.arrays import Pixels
 from pipeline.photos.masks import Mask, box_of, fitted, level, stroke_width
 
 _DIGIT_SHARE = 20 / 28
-_STROKE_SHARE = 0.115  # of the digit's size: the median width in MNIST
-_WIDEST = 0.85  # width over height; networks know few digits wider than this
+_STROKE_SHARE = 0.11  # of the digit's size: about the median width in MNIST
+_BOLDEST_SHARE = 0.15
+_WIDEST = 0.8  # width over height; about the median in MNIST, and wider digits are misread more
+_JPEG_NOISE = 48
 _FINE = 100  # the digit's size while its strokes are adjusted
 
 
 def framed(ink: Pixels, side: int) -> Pixels:
-    strokes = _thickened(_strokes(ink))
+    strokes = _in_usual_pen(_strokes(ink))
     height, width = strokes.shape
     size = round(_DIGIT_SHARE * side)
     width = min(max(1, round(size * width / height)), round(size * _WIDEST))
@@ -34,12 +36,15 @@ def _strokes(ink: Pixels) -> Mask:
     return fine > fine.max() // 4
 
 
-def _thickened(strokes: Mask) -> Mask:
-    # Both sides of a stroke grow, and the digit grows with them.
-    growth = (_STROKE_SHARE * _FINE - stroke_width(strokes)) / (2 - 2 * _STROKE_SHARE)
-    if growth > 0:
-        distance = ndimage.distance_transform_edt(~np.pad(strokes, int(growth) + 1))
-        strokes = distance <= growth + 0.5
+def _in_usual_pen(strokes: Mask) -> Mask:
+    width = stroke_width(strokes)
+    if width < _STROKE_SHARE * _FINE:
+        # Both sides of a stroke grow, and the digit grows with them.
+        growth = (_STROKE_SHARE * _FINE - width) / (2 - 2 * _STROKE_SHARE)
+        strokes = ndimage.distance_transform_edt(~np.pad(strokes, int(growth) + 1)) <= growth + 0.5
+    elif width > _BOLDEST_SHARE * _FINE:
+        excess = (width - _BOLDEST_SHARE * _FINE) / 2
+        strokes = ndimage.distance_transform_edt(np.pad(strokes, 1)) > excess + 0.5
     return strokes[box_of(strokes)]
 
 
@@ -62,6 +67,7 @@ def is_framed(picture: Pixels, side: int) -> bool:
     """Whether it is in MNIST's style already: light on black, of the right size and centred."""
     if picture.shape != (side, side) or level(picture, 50) > 8 or picture.max() < 200:
         return False
-    size = max(picture[box_of(picture > 48)].shape)
+    sizes = (max(picture[box_of(picture > floor)].shape) for floor in (0, _JPEG_NOISE))
     off_centre = max(abs(centre - side / 2) for centre in _centre_of_mass(picture))
-    return abs(size - _DIGIT_SHARE * side) <= side / 20 and off_centre <= side / 28
+    fits = any(abs(size - _DIGIT_SHARE * side) <= side / 20 for size in sizes)
+    return fits and off_centre <= side / 28

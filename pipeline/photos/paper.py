@@ -9,6 +9,7 @@ from pipeline.base.arrays import Pixels
 from pipeline.photos.masks import level, reduced
 
 _SURVEY_SIDE = 200  # enough to judge a picture as a whole
+_COARSEST_SIDE = 12  # at which the boldest strokes are thin, but a sheet on a table is not
 _WINDOWS_PER_SIDE = (24, 8, 3)  # for a thin pen, a marker and a close-up
 _NOISE_RANGE = 20  # about nine standard deviations, in lower quartiles of the steps between pixels
 _CUBES = np.arange(256) ** 3
@@ -27,7 +28,7 @@ def dark_on_light(grey: Pixels) -> Pixels:
     while True:  # halving the picture makes ever wider strokes thin
         valleys, ridges = _paper(view, 5) - view, _paper(~view, 5) - ~view
         darkness += math.sqrt(scale) * (_strength(valleys) - _strength(ridges))
-        if max(view.shape) < 32:
+        if max(view.shape) < 2 * _COARSEST_SIDE:
             return grey if darkness >= 0 else ~grey
         scale, view = 2 * scale, np.asarray(Image.fromarray(view).reduce(2))
 
