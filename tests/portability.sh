@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-libraries=(numba numpy pyyaml platformdirs safetensors scipy tqdm)
+libraries=(numba numpy pillow pyyaml platformdirs safetensors scipy tqdm)
 
 verify_with() { # a Python, then what pip is to install
     local python=$1 venv=$scratch/venv

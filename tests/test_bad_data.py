@@ -4,7 +4,6 @@ import random
 import struct
 import tracemalloc
 import zipfile
-import zlib
 
 import numpy as np
 import polars as pl
@@ -18,6 +17,7 @@ from pipeline.datasets import csv_file, limits
 from pipeline.settings import Data
 from pipeline.stages.convert import convert
 from tests.fuzzing import mutations
+from tests.sketching import png_claiming
 from tests.writers import LAYOUTS, csv_text, idx, png, put, rows
 
 
@@ -160,12 +160,6 @@ def test_a_photo_without_a_digit(tmp_path, refusal, digits):
     assert "no digit found in 1/b.png" in refusal()
 
 
-def png_that_claims(width, height):
-    small = png(np.zeros((8, 8), np.uint8))
-    header = b"IHDR" + struct.pack(">II", width, height) + small[24:29]
-    return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
-
-
 def zipped(name, content):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -188,7 +182,7 @@ def matlab(variables):
         ("d.npz", lambda: zipped("x.npy", bytes(50 * 2**20))),
         ("d.mat", lambda: matlab({"nested": {"x": np.zeros((70_000, 784), np.uint8)}})),
         ("d-idx3-ubyte", lambda: struct.pack(">IIII", 0x803, 2**31, 28, 28)),
-        ("0/huge.png", lambda: png_that_claims(30_000, 30_000)),
+        ("0/huge.png", lambda: png_claiming(30_000, 30_000).getvalue()),
     ],
 )
 def test_input_past_a_limit_is_refused_before_it_fills_memory(

@@ -1,28 +1,22 @@
 import hashlib
-import io
 import os
-import struct
 import subprocess
 import sys
 import tracemalloc
-import zlib
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from pipeline.base.errors import UserError
 from pipeline.network.prediction import classify
 from pipeline.network.training import Training
-from pipeline.photos.decoding import MAX_PIXELS, SUFFIXES, read_grey
 from pipeline.photos.extraction import digit_in
-from pipeline.photos.masks import stroke_width
+from pipeline.photos.masks import box_of, fitted, stroke_width
 from pipeline.settings import Model, Train
-from tests.photographing import DRAWINGS, SCENES, drawing, encoded, photograph
+from tests.photographing import DRAWINGS, SCENES, drawing, photograph
 from tests.project import ROOT
-
-SEVEN = [(90, 60), (190, 60), (130, 220)]
+from tests.sketching import SEVEN, alike, extracted, read, sketch
 
 
 @pytest.fixture(scope="module")
@@ -39,26 +33,6 @@ def digits(mnist, network):
     clear = np.all([classify(network, variant) == labels for variant in variants], axis=0)
     chosen = np.concatenate([np.flatnonzero(clear & (labels == n))[:2] for n in range(10)])
     return images[chosen], labels[chosen]
-
-
-def read(picture, format="PNG", **options):
-    return read_grey("picture", encoded(picture, format, **options))
-
-
-def sketch(*strokes, mode="L", paper=255, pen=0, width=10, size=(280, 280)):
-    picture = Image.new(mode, size, paper)
-    for points in strokes:
-        ImageDraw.Draw(picture).line(points, pen, width, "curve")
-    return picture
-
-
-def extracted(picture):
-    return digit_in(read(picture))
-
-
-def alike(a, b):
-    a, b = a.astype(float), b.astype(float)
-    return (a * b).sum() > 0.85 * np.sqrt((a * a).sum() * (b * b).sum())
 
 
 def mistakes(network, pictures, labels):
@@ -183,6 +157,19 @@ def test_specks_alone_are_no_digit():
     assert extracted(picture) is None
 
 
+@pytest.mark.parametrize("scene", [{"specks": 40}, SCENES["table edge"]])
+def test_dirt_and_wood_grain_are_no_digit(scene):
+    rng = np.random.default_rng(0)
+    assert all(digit_in(read(photograph(None, rng, **scene))) is None for _ in range(20))
+
+
+def test_soft_bold_digits_that_fill_a_tiny_picture(network, digits):
+    images, labels = digits
+    assert (
+        mistakes(network, [~fitted(image[box_of(image > 0)], 16) for image in images], labels) <= 2
+    )
+
+
 def test_a_transparent_picture_holds_no_digit():
     picture = sketch(SEVEN)
     picture.putalpha(0)
@@ -230,97 +217,3 @@ def test_the_bits_are_the_same_without_simd(digits, tmp_path):
     )
     here = hashlib.sha256(np.stack([digit_in(photo) for photo in photos])).hexdigest()
     assert output.split() == [here, "False"]
-
-
-@pytest.mark.parametrize("format", ["PNG", "BMP", "GIF", "TIFF", "PPM", "WEBP"])
-def test_grey_pictures_come_back_unchanged(format):
-    grey = np.random.default_rng(0).integers(0, 256, (512, 37), np.uint8)
-    assert np.array_equal(read(grey, format, lossless=True), grey)
-
-
-@pytest.mark.parametrize("suffix", sorted(SUFFIXES))
-def test_every_suffix_is_read_and_refused_when_cut_short(suffix):
-    format = Image.registered_extensions()[suffix]
-    picture = sketch(SEVEN).convert("RGB")
-    more = {"save_all": True, "append_images": [sketch(size=(8, 8))]} if format == "MPO" else {}
-    data = encoded(picture, format, **more).getvalue()
-    assert alike(digit_in(read_grey("whole", io.BytesIO(data))), extracted(picture))
-    with pytest.raises((OSError, ValueError)):
-        read_grey("half", io.BytesIO(data[: len(data) // 2]))
-
-
-def test_other_formats_are_refused():
-    with pytest.raises(Image.UnidentifiedImageError):
-        read(sketch(SEVEN), "PCX")
-
-
-@pytest.mark.parametrize("size", [(280, 300), (2600, 1300)])
-def test_exif_rotation_is_applied(size):
-    upright = sketch(SEVEN, size=size)
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    grey = read(upright.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
-    assert alike(digit_in(grey), extracted(upright))
-
-
-@pytest.mark.parametrize(
-    ("format", "dtype", "white"),
-    [("PNG", "u2", 65535), ("TIFF", ">u2", 65535), ("TIFF", "i4", 255), ("TIFF", "f4", 1)],
-)
-def test_deep_pictures_are_scaled(format, dtype, white):
-    grey = np.arange(256, dtype=np.uint8).reshape(16, 16)
-    assert np.array_equal(read((grey * float(white) / 255).astype(dtype), format), grey)
-
-
-@pytest.mark.parametrize(("mode", "format"), [("1", "PNG"), ("P", "PNG"), ("CMYK", "JPEG")])
-def test_other_modes_are_read(mode, format):
-    grey = read(sketch(SEVEN).convert(mode), format)
-    assert np.array_equal(grey > 127, np.asarray(sketch(SEVEN)) > 127)
-
-
-@pytest.mark.parametrize(
-    ("paper", "pen"),
-    [
-        ("white", "yellow"),
-        ("white", "lightblue"),
-        ("yellow", "black"),
-        ("darkgreen", "white"),
-        ("#008200", "red"),  # equally bright
-        ("#00000000", "black"),
-        ("#00000000", "white"),
-        ("#ffffff00", "white"),
-        ("#ffffff00", "#0000ff60"),
-    ],
-)
-def test_ink_of_any_colour_shows(paper, pen):
-    picture = sketch(SEVEN, mode="RGBA", paper=paper, pen=pen)
-    assert np.ptp(read(picture)) > 40
-    assert alike(extracted(picture), extracted(sketch(SEVEN)))
-
-
-@pytest.mark.parametrize(("paper", "pen"), [("white", "black"), ("black", "white")])
-def test_a_transparent_margin_becomes_paper(paper, pen):
-    sheet = sketch(SEVEN, mode="RGBA", paper=paper, pen=pen)
-    grey = read(sheet.crop((-60, -60, 340, 340)))
-    assert np.array_equal(grey, np.pad(read(sheet), 60, "edge"))
-
-
-def png_claiming(width, height):
-    data = bytearray(encoded(Image.new("L", (1, 1))).getvalue())
-    data[16:24] = struct.pack(">II", width, height)
-    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
-    return io.BytesIO(data)
-
-
-@pytest.mark.parametrize("height", [MAX_PIXELS // 20_000 + 1, 2_000_000])
-def test_too_many_pixels_are_refused_from_the_header(height):
-    usual = Image.MAX_IMAGE_PIXELS
-    with pytest.raises(UserError, match=r"huge\.png .* limit of 400 megapixels; crop"):
-        read_grey("huge.png", png_claiming(20_000, height))
-    assert usual == Image.MAX_IMAGE_PIXELS
-
-
-@pytest.mark.filterwarnings("error")
-def test_pillows_lower_limit_does_not_apply(monkeypatch):
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    assert read(sketch(SEVEN), "TIFF").shape == (280, 280)

@@ -88,6 +88,11 @@ def test_a_table_and_its_submission(command, model, tmp_path, some, name):
     assert (tmp_path / name).read_bytes() == before
 
 
+def test_digits_of_another_size_are_redrawn(command, model, some):
+    np.savez("d.npz", x=np.pad(some.images, ((0, 0), (9, 3), (0, 12))), y=some.labels)
+    assert json.loads(command("evaluate", "d.npz", "--model", model, "--json").out)["errors"] <= 3
+
+
 def test_sideways_digits_are_asked_about(command, model, some):
     np.savez("d.npz", x=some.images.transpose(0, 2, 1), y=some.labels)
     for name in ("predict", "evaluate"):

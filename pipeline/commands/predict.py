@@ -18,7 +18,7 @@ from pipeline.base.files import write_bytes, write_csv
 from pipeline.configuration.data_options import data_settings
 from pipeline.datasets.formats import is_picture, reader_for
 from pipeline.datasets.names import listed
-from pipeline.datasets.pictures import at_size, fitted, grey_of
+from pipeline.datasets.pictures import at_size, digit_or_blank, grey_of
 from pipeline.datasets.sources import Source, find_sources
 from pipeline.datasets.unlabelled import load_pictures
 from pipeline.network.model import Network
@@ -99,7 +99,7 @@ class _Batch:
                 grey = grey_of(source)
                 if self._as_is and grey.shape != (self._side, self._side):
                     raise UserError(f"--as-is needs a side of {self._side}, unlike {source.name}")
-                self.images.append(grey if self._as_is else fitted(grey, self._side))
+                self.images.append(grey if self._as_is else digit_or_blank(grey, self._side))
                 self.origins.append({"file": source.name})
 
     def _add_tables(self, path: Path) -> None:

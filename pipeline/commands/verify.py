@@ -1,6 +1,7 @@
 """Tiny runs of the whole pipeline, whose outputs must have the same hashes on every machine.
 
-Between them they use every activation, loss, initialisation and warp, and both kinds of product.
+Between them they use every activation, loss, initialisation and warp, both kinds of product, and
+the photo reader.
 """
 
 import hashlib
@@ -13,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from pipeline.base.errors import UserError
 from pipeline.base.workspace import Workspace
@@ -33,7 +35,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "ddb45b8898e8350c",
+        "ac3e85bfd3cc1a29",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -42,7 +44,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "06b120120397489d",
+        "bc09b676dc77b525",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-1, 1), deskew=True),
@@ -51,7 +53,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "57fb1e660f1492b3",
+        "24188078bc4e07f9",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -59,7 +61,7 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "530cc421e2eee707",
+        "f5dfec515972491f",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
@@ -82,9 +84,10 @@ def run() -> None:
 
 def _actual_hashes() -> Iterator[tuple[Case, str]]:
     with TemporaryDirectory() as scratch:
-        path = Path(scratch, "shapes.npz")
+        path, photos = Path(scratch, "shapes.npz"), Path(scratch, "photos")
         _save_shapes(path)
-        data = Data(str(path), validation_fraction=0.1, orientation="upright")
+        _save_photos(photos)
+        data = Data(str(path), str(photos), validation_fraction=0.1, orientation="upright")
         for number, case in enumerate(CASES):
             folder = Path(scratch, str(number))
             workspace = Workspace(folder, folder / "data", Path(scratch, "checkpoints"))
@@ -100,6 +103,18 @@ def _save_shapes(path: Path) -> None:
     labels = stream.permutation(300) % 10
     ink = 0.6 + 0.4 * stream.uniform(300, 28, 28)
     np.savez(path, images=patterns.repeat(4, 1).repeat(4, 2)[labels] * ink, labels=labels)
+
+
+def _save_photos(folder: Path) -> None:
+    """Slanted zeros on ruled, grainy and unevenly lit paper."""
+    (folder / "0").mkdir(parents=True)
+    for side in (40, 130, 330):
+        y, x = np.indices((side, side)) / side - 0.5
+        radius = np.sqrt(y * y + 3 * np.square(x + y / 5))
+        ink = 0.8 * (abs(radius - 0.3) < 0.03)
+        ink[49::50] = np.maximum(ink[49::50], 0.3)
+        grey = (200 + 60 * x) * (1 - ink) + 5 * Stream(side, "verification").uniform(side, side)
+        Image.fromarray(grey.astype(np.uint8)).save(folder / f"0/{side}.png")
 
 
 def _hash_of_files(folder: Path) -> str:

@@ -13,6 +13,7 @@ from pipeline.datasets.names import Named
 from pipeline.datasets.sources import Source
 from pipeline.photos.decoding import read_grey
 from pipeline.photos.extraction import digit_in
+from pipeline.photos.framing import framed
 
 MNIST_SIDE = 28
 
@@ -55,14 +56,18 @@ def grey_of(source: Source) -> Pixels:
         return read_grey(source.name, file)
 
 
-def fitted(grey: Pixels, side: int) -> Pixels:
+def digit_or_blank(grey: Pixels, side: int) -> Pixels:
     """The digit in the picture, as MNIST would have it; all blank if there is none."""
     digit = digit_in(grey, side)
     return np.zeros((side, side), np.uint8) if digit is None else digit
 
 
 def at_size(images: Pixels, side: int) -> Pixels:
-    return images if images.shape[1] == side else np.array([fitted(one, side) for one in images])
+    """Digits that are already cut out, redrawn if they have another size."""
+    if images.shape[1] == side:
+        return images
+    blank = np.zeros((side, side), np.uint8)
+    return np.array([framed(image, side) if image.any() else blank for image in images])
 
 
 def _images(folder: str, sources: Sequence[Source], photo_side: int | None) -> Named:
@@ -71,6 +76,6 @@ def _images(folder: str, sources: Sequence[Source], photo_side: int | None) -> N
             return Named(folder, "images", read_uniform(sources))
         except NotUniform:
             photo_side = MNIST_SIDE
-    images = np.array([fitted(grey_of(source), photo_side) for source in sources])
+    images = np.array([digit_or_blank(grey_of(source), photo_side) for source in sources])
     blanks = tuple(s.name for s, image in zip(sources, images, strict=True) if not image.any())
     return Named(folder, "cropped photos", images, blanks=blanks)

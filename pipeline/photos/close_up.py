@@ -67,7 +67,8 @@ def _is_two_tone(grey: Pixels) -> bool:
 
 
 def _has_shadow(ink: Pixels, contrast: int) -> bool:
-    return _holds_square((ink > contrast // 4) & (ink < 0.7 * contrast), max(ink.shape) // 10)
+    """Half-dark ground, wider than the soft edge of a bold stroke."""
+    return _holds_square((ink > contrast // 4) & (ink < 0.7 * contrast), max(ink.shape) // 5)
 
 
 def _holds_square(mask: Mask, side: int) -> bool:

@@ -14,9 +14,6 @@ from pipeline.base.errors import UserError
 from pipeline.photos.masks import LONGEST_SIDE, reduction
 
 MAX_PIXELS = 400_000_000
-SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".mpo", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm", ".webp"}
-)
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")  # JPEG includes MPO
 _VISIBLE_CONTRAST = 16

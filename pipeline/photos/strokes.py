@@ -9,9 +9,11 @@ from pipeline.base.arrays import Integers, Pixels
 from pipeline.photos.masks import Box, Mask, box_of, level, pieces, stroke_width
 from pipeline.photos.paper import ink_on
 
-_MOST_MARKS = 30
+_MOST_MARKS, _MOST_ALIKE = 30, 6
 _REACH = np.array([0.5, 0.3])  # the widest gaps in a digit, down and across, over its size
 _SMALLEST_SHARE = 1 / 60  # of the picture's shorter side
+_LEAST_HEIGHT = 12  # in pixels; two or three specks that touch stay under it
+_FAINTEST_SHARE = 1 / 5  # of the picture's contrast; a dark table's grain stays under it
 _LEAST_EVIDENCE = 700  # darkness times height: a digit may be small or faint, but not both
 _STUBBY = 3.4  # size over stroke width, which is 2 for a round blot
 _SPECK = 3.6  # length over stroke width, which is about 3 for a round one
@@ -46,12 +48,14 @@ def digit_strokes(grey: Pixels, ink: Pixels, faintest: int) -> Pixels | None:
     marks = [mark for mark in marks if mark.darkness >= 1.5 * faintest]
     marks.sort(key=lambda mark: -_promise(mark, ink.shape))
     main = next((mark for mark in marks if _is_writing(mark, grey)), None)
-    if main is None:
+    if main is None or main.darkness < _FAINTEST_SHARE * np.ptp(grey):
         return None
     chosen = _gathered(main, marks)
     start, stop = _corners(chosen)
     height, width = stop - start
-    if height < max(_SMALLEST_SHARE * min(ink.shape), width / 3):
+    if height < max(_LEAST_HEIGHT, _SMALLEST_SHARE * min(ink.shape), width / 3):
+        return None
+    if 6 * height < min(ink.shape) and _is_one_of_many(main, height, marks):
         return None
     box = _box(start, stop)
     # Now that the pen's width is known, shadows that touch the strokes can be left out.
@@ -84,6 +88,12 @@ def _is_writing(mark: Mark, grey: Pixels) -> bool:
     # A stroke has paper close by on both sides; the edge of a shadow or a sheet, on one only.
     close = _ink_within(grey, mark.start, mark.stop, int(2 * mark.width) + 4)
     return level(close[mark.core], 50) > mark.darkness / 2
+
+
+def _is_one_of_many(main: Mark, height: int, marks: list[Mark]) -> bool:
+    """Dirt comes as many marks alike; a digit stands out."""
+    sizes = ((m.stop - m.start).max() for m in marks if 2 * m.darkness > main.darkness)
+    return bool(sum(3 * size > height for size in sizes) > _MOST_ALIKE)
 
 
 def _ink_within(grey: Pixels, start: Integers, stop: Integers, window: int) -> Pixels:
