@@ -56,7 +56,8 @@ def run(
     if as_json:
         print(json.dumps(records, indent=2))
     elif submission:
-        print(f"Wrote {len(records):,} labels to {submission}")
+        sys.stdout.writelines(_line(record) for record in records if record["digit"] is None)
+        print(f"Wrote {len(records):,} rows to {submission}")
     else:
         sys.stdout.writelines(map(_line, records))
     if batch.failed or any(record["digit"] is None for record in records):

@@ -52,6 +52,8 @@ def _digits(pair: Pair, role: str, data: Data, say: Say) -> Digits:
     count, side, _ = pair.images.shape
     labels = "" if pair.labels_from is pair.images_from else f", labels from {pair.labels_from}"
     origin = f"{pair.images_from} ({pair.layout}{labels})"
+    if pair.images_from.file.endswith("*"):  # a folder for each class
+        origin = f"{data.path}/{pair.images_from.file} ({pair.images_from.variable})"
     say(f"Read {count:,} {role}pictures of {side}x{side} from {origin}")
     return Digits(
         as_pixels(pair.images, pair.images_from, data, say),
