@@ -84,6 +84,7 @@ stages:
       - params.resolved.yaml: [seed, warp, model, train]
     outs:
       - models/network.safetensors
+    metrics: # under `outs`, an uncached file would keep this stage out of DVC's run cache
       - metrics/plots/learning_curve.json:
           cache: false
 

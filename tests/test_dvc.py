@@ -47,6 +47,16 @@ def test_an_edit_to_params_yaml_reruns_training_alone_and_is_drawn(project):
         assert sum(row["errors"] for row in rows if row["rev"] == revision) == errors
 
 
+def test_undoing_an_edit_brings_the_results_back_without_training(project):
+    before = results_in(project.path)
+    project.edit("params.yaml", "seed: 0", "seed: 1")
+    project.repro()
+    project.run("git", "checkout", "params.yaml")
+    assert project.repro() == ["configure", "evaluate"]
+    assert results_in(project.path) == before
+    assert project.changes() == ""
+
+
 def test_an_edit_to_conf_reruns_what_it_affects(project):
     project.edit("conf/recipe/rashid.yaml", "epochs: 5", "epochs: 4")
     assert project.repro() == ["configure"]

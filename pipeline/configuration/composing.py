@@ -87,6 +87,10 @@ def explained_errors(project: Path) -> Iterator[None]:
         missing = re.search(r"Could not find 'recipe/(.*)'", message)
         if isinstance(error, MissingConfigException) and missing:
             raise unknown_recipe(missing[1], project) from error
+        if launcher := re.search(
+            r"find 'hydra/launcher/(joblib|ray|submitit)(_local|_slurm)?'", message
+        ):
+            raise UserError(f"that launcher needs: pip install -e '.[{launcher[1]}]'") from error
         if key := re.match(r"Could not override '(.*?)'", message):
             raise unknown_key(key[1]) from error
         if message.startswith("Ambiguous value"):
