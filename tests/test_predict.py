@@ -48,6 +48,13 @@ def test_a_folder_with_either_weight_file(command, model, photos):
     assert first == "{file}: {digit} ({confidence:.0%})".format(**records[0])
 
 
+def test_as_is_only_inverts_dark_ink(command, model, tmp_path, some):
+    off_centre = np.roll(some.images[0], 3, axis=1)
+    put(tmp_path / "7/a.png", png(255 - off_centre))
+    assert command("predict", "7", "--model", model, "--as-is", "--save-inputs", ".").status == 0
+    assert np.array_equal(Image.open("1-a-seen.png"), off_centre)
+
+
 def test_bad_files_do_not_stop_the_rest(command, model, tmp_path, some):
     good = png(some.images[0])
     files = {

@@ -108,3 +108,25 @@ def test_joblib_divides_the_cores_among_its_workers(project):
     folder = project.path / "multirun/s"
     assert 1 <= count_in_logs(folder, "threads:") <= joblib.cpu_count()
     assert count_in_logs(folder, "threads: 1\n") == count_in_logs(folder, "threads:")
+
+
+@pytest.mark.slow
+def test_a_lost_worker_ends_the_sweep_with_its_table(project):
+    crash = "    if settings.seed == 2:\n        __import__('os')._exit(9)\n    configure("
+    project.edit("pipeline/sweeps/sharing.py", "    configure(", crash)
+    workers = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
+    output = project.app("-m", "seed=0,1,2", *workers, "hydra.sweep.dir=multirun/s", fails=True)
+    assert "Traceback" not in output
+    assert "had not finished (job 2" in output
+    assert "error: the sweep stopped" in output
+    assert int(table_in(project.path / "multirun/s")[0]["runs"]) >= 1
+
+
+def test_a_fault_in_one_job_keeps_its_traceback(project):
+    project.edit(
+        "pipeline/sweeps/sharing.py", "    configure(", "    1 / settings.seed\n    configure("
+    )
+    output = project.app("-m", "seed=0,1", "hydra.sweep.dir=multirun/s", fails=True)
+    assert "multirun/s/0/traceback.txt" in the_error(output)
+    assert "ZeroDivisionError" in (project.path / "multirun/s/0/traceback.txt").read_text()
+    assert table_in(project.path / "multirun/s")[0]["runs"] == "1"

@@ -20,6 +20,7 @@ def spare_the_collector() -> None:
 def as_a_command() -> Iterator[None]:
     """Exit with a message and no traceback, unless the fault is in this program."""
     spare_the_collector()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         yield
         sys.stdout.flush()

@@ -17,8 +17,9 @@ from pipeline.base.errors import FAILURES, UserError, one_line
 from pipeline.base.files import write_bytes, write_csv
 from pipeline.configuration.data_options import data_settings
 from pipeline.datasets.formats import is_picture, reader_for
-from pipeline.datasets.names import listed
+from pipeline.datasets.names import Named, listed
 from pipeline.datasets.pictures import at_size, digit_or_blank, grey_of
+from pipeline.datasets.pixels import as_pixels
 from pipeline.datasets.sources import Source, find_sources
 from pipeline.datasets.unlabelled import load_pictures
 from pipeline.network.model import Network
@@ -97,11 +98,17 @@ class _Batch:
     def _add_pictures(self, sources: Sequence[Source]) -> None:
         for source in sources:
             with self._going_on():
-                grey = grey_of(source)
-                if self._as_is and grey.shape != (self._side, self._side):
-                    raise UserError(f"--as-is needs a side of {self._side}, unlike {source.name}")
-                self.images.append(grey if self._as_is else digit_or_blank(grey, self._side))
+                self.images.append(self._prepared(source))
                 self.origins.append({"file": source.name})
+
+    def _prepared(self, source: Source) -> Pixels:
+        grey = grey_of(source)
+        if not self._as_is:
+            return digit_or_blank(grey, self._side)
+        if grey.shape != (self._side, self._side):
+            raise UserError(f"--as-is needs a side of {self._side}, unlike {source.name}")
+        data = data_settings(Path(), ["data.pixel_range=[0, 255]", *self._overrides])
+        return as_pixels(grey[np.newaxis], Named(source.name, "", grey), data, lambda _: None)[0]
 
     def _add_tables(self, path: Path) -> None:
         for array, images in load_pictures(data_settings(path, self._overrides), self._side):

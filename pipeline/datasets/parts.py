@@ -1,5 +1,6 @@
 """The three sets that the settings describe, with the user's own pictures among the training."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
 from pipeline.datasets.loading import Draw, Say, load_dataset
+from pipeline.datasets.sources import find_sources
 from pipeline.datasets.splitting import split
 from pipeline.numerics.random import Stream
 from pipeline.settings import Data
@@ -24,8 +26,8 @@ def load_parts(
 
 
 def _holds_data(path: Path) -> bool:
-    files = (file for file in [path, *path.rglob("*")] if file.is_file())
-    return any(file.suffix != ".md" and not file.name.startswith(".") for file in files)
+    with ExitStack() as archives:
+        return any(source.plain_name.suffix != ".md" for source in find_sources(path, archives))
 
 
 def _load_own(path: str, train: Digits, say: Say, draw: Draw) -> Digits:

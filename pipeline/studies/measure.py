@@ -33,9 +33,8 @@ def measure(name: str) -> None:
     with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
         results = tqdm(pool.map(partial(_rows, study), jobs), total=len(jobs), disable=None)
         rows = [row for result in results for row in result]
-    write_csv(
-        Path(f"studies/results/{name}.csv"), [[*grid, "epoch", "test_angle", "accuracy"], *rows]
-    )
+    header = [*grid, "epoch", "test_angle", "accuracy"]
+    write_csv(Path(f"studies/results/{name}.csv"), [header, *rows])
 
 
 def _rows(study: dict[str, Any], changes: dict[str, Any]) -> list[list[object]]:

@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
+from pipeline.base.errors import UserError
 from pipeline.sweeps.outcomes import load_outcomes, shared_folder
 from pipeline.sweeps.summary import summarise
 
@@ -20,9 +22,7 @@ when_done = ExitStack()
 class SweepHooks(Callback):
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         sweep, launcher = Path(config.hydra.sweep.dir), config.hydra.launcher
-        shutil.rmtree(
-            shared_folder(sweep), ignore_errors=True
-        )  # a killed sweep's data may be stale
+        shutil.rmtree(shared_folder(sweep), ignore_errors=True)  # a killed sweep may have left it
         when_done.push(partial(_finish, sweep, "submitit" in launcher._target_))
         if launcher._target_.endswith(".RayLauncher"):
             from pipeline.sweeps.ray_cluster import start_unless_given
@@ -30,9 +30,10 @@ class SweepHooks(Callback):
             start_unless_given(launcher.ray.init)
 
 
-def _finish(sweep: Path, jobs_outlive_us: bool, interruption: object, *_: object) -> None:
+def _finish(sweep: Path, jobs_outlive_us: bool, _: object, stop: object, __: object) -> None:
+    """`stop` is the exception that cut the sweep short, if one did."""
     outcomes = load_outcomes(shared_folder(sweep))
-    if not (interruption and jobs_outlive_us):
+    if not (stop and jobs_outlive_us):
         shutil.rmtree(shared_folder(sweep), ignore_errors=True)
     if outcomes:
         print(f"\n{summarise(outcomes, sweep / 'summary.csv')}", flush=True)
@@ -40,5 +41,7 @@ def _finish(sweep: Path, jobs_outlive_us: bool, interruption: object, *_: object
     for outcome in failures:
         job = f"job {outcome.number}: {' '.join(outcome.overrides)}"
         print(f"{outcome.error} ({job})", file=sys.stderr)
-    if failures and not interruption:
+    if isinstance(stop, Exception) and not isinstance(stop, HydraException):
+        raise UserError(f"the sweep stopped: {stop!r:.300}") from stop
+    if failures and not stop:
         sys.exit(1)

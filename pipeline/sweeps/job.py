@@ -1,6 +1,7 @@
 """One Hydra job. A launcher may run it in another process, or on another machine."""
 
 import os
+import traceback
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,6 +43,9 @@ def _run_in_sweep(config: DictConfig, results: Path) -> None:
         outcome = outcome.succeeded(results)
     except FAILURES as error:
         outcome = outcome.failed(one_line(error))
+    except Exception as error:  # a fault in this program must not cost the other jobs either
+        (results / "traceback.txt").write_text(traceback.format_exc(), "utf-8")
+        outcome = outcome.failed(f"{one_line(error)}; see {results / 'traceback.txt'}")
     outcome.save(shared)
     print(f"Job {outcome.number} {'failed' if outcome.error else 'is done'}: {results}", flush=True)
 
