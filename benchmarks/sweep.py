@@ -21,9 +21,9 @@ def with_jax(project: Project, *shares: tuple[set[int], tuple[float, ...]]) -> N
     """A process for each share of the cores and the rates."""
     processes = [
         project.start(
+            *("taskset", "--cpu-list", ",".join(map(str, cores))),
             *("python", "benchmarks/peers/jax_sweep.py"),
             *map(str, [list(rates), list(SEEDS), *WIDTHS]),
-            preexec_fn=partial(os.sched_setaffinity, 0, cores),
         )
         for cores, rates in shares
     ]
