@@ -196,7 +196,8 @@ def test_input_past_a_limit_is_refused_before_it_fills_memory(
     tracemalloc.stop()
     assert name in message
     assert "limit" in message
-    assert peak < 30 * 2**20
+    # From Python 3.12, gzip reads 128 KiB ahead, and that may unpack to 200 times as much.
+    assert peak < (64 if name.endswith(".gz") else 30) * 2**20
 
 
 @pytest.mark.parametrize("victim", ["images-idx3-ubyte", "labels-idx1-ubyte", "table.csv"])
