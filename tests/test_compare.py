@@ -21,6 +21,7 @@ def test_the_interval_is_wilsons(correct, samples):
     assert wilson_interval(correct, samples) == pytest.approx(tuple(expected), abs=1e-12)
 
 
+@pytest.mark.slow
 def test_revisions_experiments_and_folders(project, mnist_test):
     def right():
         images, labels = mnist_test.take(slice(300))
