@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pipeline.analysis.backquery import back_query, climbed, is_invertible
-from pipeline.base.arrays import Pixels
+from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.digits import Digits
 from pipeline.images.rotation import with_rotations
 from pipeline.images.warping import warped
 from pipeline.network.model import Network
-from pipeline.network.prediction import features, logits, outputs
+from pipeline.network.prediction import features, outputs
 from pipeline.numerics.random import Stream
 from pipeline.settings import Settings, Warp
 
@@ -27,8 +27,8 @@ class Tile(NamedTuple):
     caption: str
 
 
-def confident_mistakes(network: Network, test: Digits) -> list[Tile]:
-    z = logits(network, test.images)
+def confident_mistakes(network: Network, test: Digits, z: Floats) -> list[Tile]:
+    """`z` is the network's logits for the test images."""
     predicted, confidence = z.argmax(axis=1), outputs(network, z).max(axis=1)
     wrong = np.flatnonzero(predicted != test.labels)
     return [
@@ -42,14 +42,13 @@ def augmentations(network: Network, train: Digits, settings: Settings) -> dict[s
     rows = {"As read": images}
     for angle in settings.augment.angles:
         rows[f"Turned by {angle:g}°"] = with_rotations(images, [angle])[1::2]
+    seen = features(network, images)
     if network.deskew:
-        rows["Deskewed"] = features(network, images)
+        rows["Deskewed"] = seen
     if settings.warp != Warp():
         for draw in (1, 2):
             stream = Stream(settings.seed, "warp", draw)
-            rows[f"Random warps, draw {draw}"] = warped(
-                features(network, images), settings.warp, stream
-            )
+            rows[f"Random warps, draw {draw}"] = warped(seen, settings.warp, stream)
     return {name: list(map(_ink, row, map(str, labels))) for name, row in rows.items()}
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from pipeline.datasets.unlabelled import load_pictures
 from pipeline.network.model import Network
 from pipeline.network.prediction import features, logits, outputs
 from pipeline.network.weight_files import load_network
+from pipeline.settings import Data
 
 Record = dict[str, Any]
 
@@ -107,8 +109,12 @@ class _Batch:
             return digit_or_blank(grey, self._side)
         if grey.shape != (self._side, self._side):
             raise UserError(f"--as-is needs a side of {self._side}, unlike {source.name}")
-        data = data_settings(Path(), ["data.pixel_range=[0, 255]", *self._overrides])
-        return as_pixels(grey[np.newaxis], Named(source.name, "", grey), data, lambda _: None)[0]
+        named = Named(source.name, "", grey)
+        return as_pixels(grey[np.newaxis], named, self._as_is_settings, lambda _: None)[0]
+
+    @cached_property
+    def _as_is_settings(self) -> Data:
+        return data_settings(Path(), ["data.pixel_range=[0, 255]", *self._overrides])
 
     def _add_tables(self, path: Path) -> None:
         for array, images in load_pictures(data_settings(path, self._overrides), self._side):

@@ -18,7 +18,7 @@ from pipeline.base.workspace import Workspace
 from pipeline.configuration.checking import checked_settings
 from pipeline.datasets.parts import load_parts
 from pipeline.network import scores
-from pipeline.network.prediction import classify
+from pipeline.network.prediction import logits
 from pipeline.network.weight_files import load_network
 
 
@@ -29,7 +29,8 @@ def run(folder: Path, output: Path | None) -> None:
     train, test = parts["train"], parts["test"]
     if test.sha256() != recorded.test_set:
         raise UserError(f"{settings.data.path} has changed since this run; run it again")
-    matrix = scores.confusion_matrix(test.labels, classify(network, test.images), network.sizes[-1])
+    z = logits(network, test.images)
+    matrix = scores.confusion_matrix(test.labels, z.argmax(axis=1), network.sizes[-1])
     if scores.per_digit(matrix) != recorded.per_digit:
         raise UserError(f"{weights} does not give the recorded metrics; run `dvc repro`")
 
@@ -40,7 +41,7 @@ def run(folder: Path, output: Path | None) -> None:
         charts=_learning_curves(recorded.curve),
         matrix=matrix.tolist(),
         most_confused=max(1, np.triu(matrix, 1).max(), np.tril(matrix, -1).max()),
-        mistakes=galleries.confident_mistakes(network, test),
+        mistakes=galleries.confident_mistakes(network, test, z),
         augmentations=galleries.augmentations(network, train, settings),
         first_layer=galleries.first_layer(network),
         imagined=galleries.imagined(network, train),

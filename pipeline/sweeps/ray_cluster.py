@@ -13,9 +13,8 @@ def start_unless_given(init: DictConfig) -> None:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if (init.address or os.environ.get("RAY_ADDRESS", "local")) != "local":
         return
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = (
-        "0"  # despite its name: loopback on any system
-    )
+    # Despite its name, this means loopback only, on any system.
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     options: Any = OmegaConf.to_container(init, resolve=True)
     fixed = {"address": "local", "include_dashboard": False}
     try:
