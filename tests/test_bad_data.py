@@ -2,6 +2,7 @@ import gzip
 import io
 import random
 import struct
+import sys
 import tracemalloc
 import zipfile
 
@@ -197,7 +198,8 @@ def test_input_past_a_limit_is_refused_before_it_fills_memory(
     assert name in message
     assert "limit" in message
     # From Python 3.12, gzip reads 128 KiB ahead, and that may unpack to 200 times as much.
-    assert peak < (64 if name.endswith(".gz") else 30) * 2**20
+    reads_ahead = name.endswith(".gz") and sys.version_info >= (3, 12)
+    assert peak < (64 if reads_ahead else 30) * 2**20
 
 
 @pytest.mark.parametrize("victim", ["images-idx3-ubyte", "labels-idx1-ubyte", "table.csv"])

@@ -130,7 +130,13 @@ def test_a_network_past_the_limit_is_refused():
 
 def test_scores_with_an_absent_digit():
     matrix = scores.confusion_matrix(np.array([0, 0, 2, 3]), np.array([0, 2, 2, 0]), classes=3)
-    assert scores.headline(matrix).items() >= {"accuracy": 0.5, "errors": 2, "samples": 4}.items()
+    assert scores.headline(matrix) == {
+        "accuracy": 0.5,
+        "accuracy_low": pytest.approx(0.15003899),
+        "accuracy_high": pytest.approx(0.84996101),
+        "errors": 2,
+        "samples": 4,
+    }
     assert scores.per_digit(matrix) == {
         "0": {"accuracy": 0.5, "correct": 1, "total": 2},
         "1": {"accuracy": None, "correct": 0, "total": 0},
