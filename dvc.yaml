@@ -1,4 +1,5 @@
-# A stage depends on the code that it imports; tests/test_stage_dependencies.py keeps that exact.
+# A stage depends on the folders that it imports from, except pipeline/terminal, which only prints.
+# tests/test_imports.py checks that.
 stages:
   configure:
     cmd: python -m pipeline.stages.configure
@@ -7,7 +8,7 @@ stages:
       - pipeline/stages/configure.py
       - pipeline/base
       - pipeline/configuration
-      - pipeline/settings.py
+      - pipeline/settings
     params:
       - params.yaml:
     outs:
@@ -21,12 +22,10 @@ stages:
       - ${data.own}
       - pipeline/stages/convert.py
       - pipeline/base
-      - pipeline/configuration/checking.py
-      - pipeline/configuration/resolved.py
-      - pipeline/settings.py
       - pipeline/datasets
+      - pipeline/numerics
       - pipeline/photos
-      - pipeline/numerics/random.py
+      - pipeline/settings
     params:
       - params.resolved.yaml: [data]
     outs:
@@ -40,15 +39,9 @@ stages:
       - data/converted/train_labels.npy
       - pipeline/stages/augment.py
       - pipeline/base
-      - pipeline/configuration/checking.py
-      - pipeline/configuration/resolved.py
-      - pipeline/settings.py
-      - pipeline/images/rotation.py
-      - pipeline/images/sampler.py
-      - pipeline/numerics/compiler.py
-      - pipeline/numerics/elementary.py
-      - pipeline/numerics/lanes.py
-      - pipeline/numerics/threads.py
+      - pipeline/images
+      - pipeline/numerics
+      - pipeline/settings
     params:
       - params.resolved.yaml: [augment]
     outs:
@@ -60,26 +53,15 @@ stages:
       - data/augmented
       - data/converted/validation_images.npy
       - data/converted/validation_labels.npy
+      - data/converted/preparation.json
       - pipeline/stages/train.py
       - pipeline/base
-      - pipeline/configuration/checking.py
-      - pipeline/configuration/resolved.py
-      - pipeline/settings.py
-      - pipeline/images/deskewing.py
-      - pipeline/images/sampler.py
-      - pipeline/images/warping.py
-      - pipeline/network/activations.py
-      - pipeline/network/backprop.py
-      - pipeline/network/binary_file.py
-      - pipeline/network/checkpoint.py
-      - pipeline/network/initial.py
-      - pipeline/network/learner.py
-      - pipeline/network/losses.py
-      - pipeline/network/model.py
-      - pipeline/network/plan.py
-      - pipeline/network/prediction.py
-      - pipeline/network/training.py
+      - pipeline/images
+      - pipeline/network
       - pipeline/numerics
+      - pipeline/settings
+      - pipeline/weights
+      - pipeline/steps.py
     params:
       - params.resolved.yaml: [seed, warp, model, train]
     outs:
@@ -98,15 +80,11 @@ stages:
       - data/converted/validation_labels.npy
       - pipeline/stages/evaluate.py
       - pipeline/base
-      - pipeline/images/deskewing.py
-      - pipeline/images/sampler.py
-      - pipeline/network/activations.py
-      - pipeline/network/backprop.py
-      - pipeline/network/binary_file.py
-      - pipeline/network/model.py
-      - pipeline/network/prediction.py
-      - pipeline/network/scores.py
+      - pipeline/images
+      - pipeline/network
       - pipeline/numerics
+      - pipeline/scoring
+      - pipeline/weights
     outs:
       - metrics/mistakes.json:
           cache: false
@@ -126,9 +104,8 @@ stages:
       - models/network.safetensors
       - pipeline/stages/export.py
       - pipeline/base
-      - pipeline/network/binary_file.py
-      - pipeline/network/model.py
-      - pipeline/network/text_file.py
+      - pipeline/network
+      - pipeline/weights
     outs:
       - models/network.txt
 

@@ -41,11 +41,13 @@ train:
   epochs: 6
   learning_rate: 0.3
   batch_size: 128
+  optimizer: sgd
   loss: cross_entropy
   schedule: triangle
   warmup: 0.1
   momentum: 0.9
   weight_decay: 2.0e-05
+  dropout: 0.0
   label_smoothing: 0.05
   targets:
   - 0.0

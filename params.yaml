@@ -44,11 +44,13 @@ train:
   epochs: null
   learning_rate: null
   batch_size: null
+  optimizer: null # sgd, or adam with a learning_rate near 0.001
   loss: null # cross_entropy or squared_error
   schedule: null # constant or triangle
   warmup: null
   momentum: null
   weight_decay: null
+  dropout: null
   label_smoothing: null
   targets: null
   pass_back: null

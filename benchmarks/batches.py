@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks.jobs import FASHION, MNIST, Job, check_same_learning, dataset
 from benchmarks.peers import with_jax, with_numpy, with_torch
 from benchmarks.timing import Entry, race
-from pipeline.settings import Model, Train
+from pipeline.settings.schema import Model, Train
 
 NETWORKS = [(200,), (800,), (1024, 512)]
 CASES = [(MNIST, hidden, 128, 2) for hidden in NETWORKS]

@@ -10,13 +10,14 @@ import numpy as np
 from benchmarks.timing import Entry
 from pipeline.base.arrays import Floats
 from pipeline.base.digits import Digits
+from pipeline.base.preparation import Preparation
 from pipeline.configuration.composing import composed_settings
 from pipeline.datasets.loading import load_dataset
 from pipeline.network.initial import initial_network
 from pipeline.network.model import Network
 from pipeline.network.plan import target_table
 from pipeline.network.training import Training
-from pipeline.settings import Data, Model, Settings, Train
+from pipeline.settings.schema import Data, Model, Settings, Train
 
 ROOT = Path(__file__).parents[1]
 MNIST = ROOT / "data/raw/mnist"
@@ -50,12 +51,12 @@ class Job:
 
     @cached_property
     def start(self) -> Network:
-        return initial_network(self.model, self.train.loss, 784, 10, seed=0)
+        return initial_network(self.model, self.train.loss, Preparation(28), 10, seed=0)
 
     # The peers are handed these ready-made; our time includes making them.
     @cached_property
     def inputs(self) -> Floats:
-        scale, blank = self.start.input_scaling
+        scale, blank = self.start.preparation.input_scaling
         return self.digits.images.reshape(-1, 784).astype(np.float32) * scale + blank
 
     @cached_property

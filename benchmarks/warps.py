@@ -9,13 +9,14 @@ from benchmarks.jobs import dataset, recipe
 from benchmarks.peers import with_jax, with_opencv
 from benchmarks.timing import Entry, limit, race
 from pipeline.base.digits import Digits
+from pipeline.base.preparation import Preparation
 from pipeline.images.rotation import with_rotations
 from pipeline.images.warping import patterns_for, random_weights, warped
 from pipeline.network.initial import initial_network
 from pipeline.network.plan import learning_rates, target_table
 from pipeline.network.training import Training
 from pipeline.numerics.random import Stream
-from pipeline.settings import Settings
+from pipeline.settings.schema import Settings
 
 
 def ours(digits: Digits, settings: Settings) -> Training:
@@ -25,7 +26,7 @@ def ours(digits: Digits, settings: Settings) -> Training:
 def jax_and_opencv(digits: Digits, settings: Settings) -> Entry:
     train, count = settings.train, len(digits.labels)
     epoch, steps = with_jax.batch_epoch(train), count // train.batch_size
-    start = initial_network(settings.model, train.loss, 784, 10, 0)
+    start = initial_network(settings.model, train.loss, Preparation(28), 10, 0)
     patterns, targets = patterns_for(settings.warp, 28), target_table(train, 10)
 
     def run() -> object:

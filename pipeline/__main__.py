@@ -10,11 +10,11 @@ import hydra._internal.hydra
 from hydra._internal.utils import get_args_parser
 
 from pipeline.base.errors import UserError
-from pipeline.base.program import as_a_command
 from pipeline.configuration.composing import PRIMARY_CONFIG, explained_errors, register_params
 from pipeline.sweeps.hooks import when_done
 from pipeline.sweeps.job import run_job
 from pipeline.sweeps.loader import SweepLoader
+from pipeline.terminal.program import as_a_command
 
 
 def main() -> None:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipeline import steps
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
+from pipeline.base.preparation import Preparation
 from pipeline.configuration.recipes import recipe_settings
 from pipeline.datasets.labels import as_numbers
 from pipeline.datasets.limits import is_square
@@ -20,13 +22,11 @@ from pipeline.datasets.pictures import MNIST_SIDE, grey_of
 from pipeline.datasets.pixels import as_pixels
 from pipeline.datasets.sources import Source
 from pipeline.datasets.splitting import split
-from pipeline.images.rotation import augmented
 from pipeline.network.model import Network
 from pipeline.network.prediction import classify, logits, outputs
-from pipeline.network.training import Training
-from pipeline.network.weight_files import load_network, save_network
 from pipeline.photos.extraction import digit_in
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
+from pipeline.weights.files import load_network, save_network
 
 __all__ = ["Network", "UserError", "load", "predict", "read_picture", "save", "scores", "train"]
 
@@ -61,6 +61,8 @@ def train(
     labels: ArrayLike,
     recipe: str = "default",
     settings: Mapping[str, Any] | None = None,
+    on_epoch: steps.OnEpoch | None = None,
+    quiet: bool = False,
 ) -> Network:
     """The network that the pipeline would train. `settings` has keys such as `train.epochs`."""
     chosen = recipe_settings(recipe, settings or {})
@@ -69,10 +71,11 @@ def train(
         raise UserError(f"{len(pixels)} images need as many labels, not shape {np.shape(labels)}")
     digits = Digits(pixels, as_numbers(given.values, given, chosen.data.labels))
     parts = split(digits, digits.take(slice(0)), chosen.data)
-    learnt = augmented(parts["train"], chosen.augment.angles)
-    return Training(
-        learnt, parts["validation"], chosen.model, chosen.train, chosen.seed, chosen.warp
-    ).run()
+    preparation = Preparation(pixels.shape[1])
+    network, _ = steps.augment_and_train(
+        parts["train"], parts["validation"], preparation, chosen, on_epoch, quiet
+    )
+    return network
 
 
 def _pixels(images: ArrayLike, data: Data) -> Pixels:

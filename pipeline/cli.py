@@ -5,8 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
+from pipeline.terminal.program import as_a_command
 
 _PURPOSES = {
     "init": "write a complete project, ready for `dvc repro`",

@@ -10,14 +10,15 @@ stages:
         - conf/recipe
         - pipeline/studies/measure.py
         - pipeline/base
-        - pipeline/configuration/checking.py
-        - pipeline/configuration/recipes.py
-        - pipeline/settings.py
+        - pipeline/configuration
         - pipeline/datasets
         - pipeline/images
         - pipeline/network
         - pipeline/numerics
         - pipeline/photos
+        - pipeline/settings
+        - pipeline/weights
+        - pipeline/steps.py
       params:
         - studies/params.yaml:
             - ${item}
@@ -31,9 +32,7 @@ stages:
     deps:
       - studies/results
       - pipeline/studies/draw.py
-      - pipeline/analysis/charts.py
-      - pipeline/analysis/rendering.py
-      - pipeline/analysis/templates/chart.svg
+      - pipeline/analysis
       - pipeline/base
     outs:
       - studies/figures:

@@ -51,4 +51,5 @@ def test_the_examples_in_the_manual_print_what_they_say(project, model, mnist_te
     promised = re.findall(r"^ *print\(.*  # (.*)", code, re.M)
     without = "import sys; sys.modules['hydra'] = sys.modules['dvc'] = None\n"
     assert len(promised) >= 4
-    assert project.run("python", "-c", without + code).splitlines() == promised
+    printed = project.run("python", "-c", without + code).splitlines()
+    assert [line for line in printed if not line.startswith("epoch ")] == promised

@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pipeline.base.preparation import Preparation
 from pipeline.network.initial import initial_network
 from pipeline.network.learner import Learner
 from pipeline.network.plan import target_table, update_rule
-from pipeline.settings import Model, Train
+from pipeline.settings.schema import Model, Train
 from tests import oracle
 
 
@@ -17,7 +18,7 @@ def parameters(network):
 def problem(activation, loss, batch_size, hidden=(5, 4)):
     rng = np.random.default_rng(0)
     model = Model(hidden, activation, input_range=(-0.25, 1))
-    network = initial_network(model, loss, 16, 3, seed=0)
+    network = initial_network(model, loss, Preparation(4), 3, seed=0)
     biases = tuple(rng.normal(0, 0.3, len(b)).astype(np.float32) for b in network.biases)
     images = rng.integers(0, 256, (batch_size, 4, 4), np.uint8) * (rng.random((4, 4)) < 0.7)
     targets = target_table(Train(label_smoothing=0.1), 3)[rng.integers(0, 3, batch_size)]

@@ -15,7 +15,7 @@ from PIL import Image
 from pipeline.base.errors import UserError
 from pipeline.base.workspace import Workspace
 from pipeline.datasets import csv_file, limits
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
 from pipeline.stages.convert import convert
 from tests.fuzzing import mutations
 from tests.sketching import png_claiming

@@ -3,11 +3,12 @@ from dataclasses import replace
 import pytest
 
 from pipeline.base.digits import save_digits
+from pipeline.base.preparation import Preparation, save_preparation
 from pipeline.base.workspace import Workspace
-from pipeline.network import checkpoint
 from pipeline.network.training import Training
-from pipeline.settings import Model, Train, Warp
+from pipeline.settings.schema import Model, Settings, Train, Warp
 from pipeline.stages.train import train
+from pipeline.weights import checkpoint
 
 MODEL, WARP = Model(hidden=(20,), input_range=(0.01, 1)), Warp(rotation=10)
 TRAIN = Train(epochs=6, batch_size=32, momentum=0.9, schedule="triangle", patience=4)
@@ -20,11 +21,12 @@ def workspace(tmp_path, mnist, monkeypatch):
     workspace = Workspace(tmp_path, tmp_path, tmp_path / "checkpoints")
     save_digits(mnist.take(slice(300)), workspace.augmented, "train")
     save_digits(mnist.take(slice(300, 400)), workspace.converted, "validation")
+    save_preparation(Preparation(28), workspace.converted)
     return workspace
 
 
 def finish(workspace, settings=TRAIN, seed=0):
-    train(MODEL, settings, WARP, seed, workspace)
+    train(Settings(seed=seed, warp=WARP, model=MODEL, train=settings), workspace)
     curve = workspace.metrics / "plots/learning_curve.json"
     return workspace.network.read_bytes(), curve.read_bytes()
 

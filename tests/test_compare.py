@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 
 from pipeline import api
 from pipeline.commands.compare import mcnemar
-from pipeline.network.scores import wilson_interval
+from pipeline.scoring.scores import wilson_interval
 from tests.project import the_error
 
 

@@ -6,7 +6,7 @@ from pipeline.images.deskewing import deskewed
 from pipeline.images.rotation import with_rotations
 from pipeline.images.warping import warped
 from pipeline.numerics.random import Stream
-from pipeline.settings import Warp
+from pipeline.settings.schema import Warp
 
 
 def moments(images):

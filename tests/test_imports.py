@@ -54,8 +54,9 @@ def test_imports_point_down_the_table_in_the_manual():
 @pytest.mark.parametrize("stage", [*STAGES.values(), STUDIES["measure"]["do"], STUDIES["draw"]])
 def test_the_declared_code_is_the_imported_code(stage):
     imported = imported_by(ROOT / f"{stage['cmd'].split()[2].replace('.', '/')}.py", set())
-    declared = [ROOT / path for path in stage["deps"] if re.match(r"pipeline/(?!.*\.svg)", path)]
-    assert [file for file in imported if not any(map(file.is_relative_to, declared))] == []
+    declared = [ROOT / path for path in stage["deps"] if re.match(r"pipeline/", path)]
+    covered = [*declared, PACKAGE / "terminal"]
+    assert [file for file in imported if not any(map(file.is_relative_to, covered))] == []
     assert [path for path in declared if not any(f.is_relative_to(path) for f in imported)] == []
 
 

@@ -11,7 +11,7 @@ from pipeline.base.workspace import Workspace
 from pipeline.datasets import csv_file
 from pipeline.datasets.loading import load_dataset
 from pipeline.datasets.splitting import split
-from pipeline.settings import Data, Model, Settings, Train
+from pipeline.settings.schema import Data, Model, Settings, Train
 from pipeline.stages.convert import convert
 from pipeline.stages.everything import run_stages
 from tests.project import ROOT

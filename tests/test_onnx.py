@@ -27,7 +27,9 @@ def test_onnxruntime_gives_the_same_labels(command, mnist, mnist_test, recipe, s
     images = np.concatenate([mnist_test.images, np.zeros((1, 28, 28), np.uint8)])
     labels, scores = onnxruntime.InferenceSession("network.onnx").run(None, {"images": images})
     assert np.array_equal(labels, api.predict(network, images))
-    assert np.abs(scores - api.scores(network, images)).max() < (0.01 if network.deskew else 1e-5)
+    assert np.abs(scores - api.scores(network, images)).max() < (
+        0.01 if network.preparation.deskew else 1e-5
+    )
 
 
 def test_the_weights_are_never_overwritten(command, model):

@@ -13,7 +13,7 @@ from pipeline.network.prediction import classify
 from pipeline.network.training import Training
 from pipeline.photos.extraction import digit_in
 from pipeline.photos.masks import box_of, fitted, stroke_width
-from pipeline.settings import Model, Train
+from pipeline.settings.schema import Model, Train
 from tests.photographing import DRAWINGS, SCENES, drawing, photograph
 from tests.project import ROOT
 from tests.sketching import SEVEN, alike, extracted, read, sketch

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.base.digits import Digits
+from pipeline.base.preparation import Preparation
 from pipeline.configuration.composing import composed_settings
 from pipeline.datasets.splitting import split
 from pipeline.images.rotation import with_rotations
@@ -35,7 +36,7 @@ def augmented(digits, settings):
 def test_a_classic_recipe_follows_the_oracle(mnist, name, overrides, update, rates):
     settings = recipe(name, *overrides)
     digits = augmented(mnist.take(slice(60)), settings)
-    start = initial_network(settings.model, settings.train.loss, 784, 10, settings.seed)
+    start = initial_network(settings.model, settings.train.loss, Preparation(28), 10, settings.seed)
     (w1, w2), (b1, b2) = ([a.astype(float) for a in part] for part in (start.weights, start.biases))
     for done in range(1, 61):
         update(w1, b1, w2, b2, digits.images[done - 1].ravel(), digits.labels[done - 1], rates)
@@ -55,7 +56,7 @@ def test_a_classic_recipe_follows_the_oracle(mnist, name, overrides, update, rat
 )
 def test_a_classic_recipe_starts_as_its_tutorial_does(name, units, epochs, angles, spread):
     settings = recipe(name)
-    network = initial_network(settings.model, settings.train.loss, 784, 10, 0)
+    network = initial_network(settings.model, settings.train.loss, Preparation(28), 10, 0)
     assert network.sizes == (784, units, 10)
     assert network.weights[0].std() == pytest.approx(spread, rel=0.02)
     assert (settings.train.epochs, settings.augment.angles) == (epochs, angles)

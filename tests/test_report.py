@@ -8,12 +8,13 @@ from scipy.special import expit, log_softmax
 from pipeline import api
 from pipeline.analysis.backquery import back_query, climbed, input_gradients
 from pipeline.analysis.charts import Point, line_chart
+from pipeline.base.preparation import Preparation
 from pipeline.network.initial import initial_network
-from pipeline.settings import Model
+from pipeline.settings.schema import Model
 
 
 def test_back_query_follows_the_recipe():
-    network = initial_network(Model((7,), "sigmoid"), "squared_error", 16, 10, seed=0)
+    network = initial_network(Model((7,), "sigmoid"), "squared_error", Preparation(4), 10, seed=0)
     w1, w2 = network.weights
 
     def backwards(values, weights):
@@ -29,7 +30,9 @@ def test_back_query_follows_the_recipe():
     ("name", "f"), [("relu", lambda z: z.clip(0)), ("tanh", np.tanh), ("sigmoid", expit)]
 )
 def test_input_gradients_match_numerical_ones(hidden, name, f):
-    network = initial_network(Model(hidden, name, input_range=(-1, 1)), "cross_entropy", 16, 10, 0)
+    network = initial_network(
+        Model(hidden, name, input_range=(-1, 1)), "cross_entropy", Preparation(4), 10, 0
+    )
     x = np.random.default_rng(0).random((1, 16))
 
     def score(x):

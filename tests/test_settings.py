@@ -5,8 +5,8 @@ import yaml
 from omegaconf import OmegaConf
 
 from pipeline.base.errors import UserError
-from pipeline.configuration.checking import all_keys
 from pipeline.configuration.composing import composed_settings
+from pipeline.settings.checking import all_keys
 from tests.project import ROOT
 
 MISTAKES = [

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from pipeline.base.errors import UserError
-from pipeline.network import scores
+from pipeline.base.preparation import Preparation
 from pipeline.network.initial import hidden_units, initial_network
 from pipeline.network.plan import learning_rates, target_table
 from pipeline.network.prediction import classify
 from pipeline.network.training import Training
 from pipeline.numerics import threads
-from pipeline.settings import Model, Train, Warp
+from pipeline.scoring import scores
+from pipeline.settings.schema import Model, Train, Warp
 from tests import oracle
 
 MODEL = Model(hidden=(30,))
@@ -101,7 +102,7 @@ def test_a_deskewing_network_deskews_what_it_classifies(training, mnist_test):
     images, labels = mnist_test.take(slice(500))
     shifted = np.roll(images, 3, axis=2)
     assert np.mean(classify(network, shifted) == labels) > 0.8
-    assert np.mean(classify(replace(network, deskew=False), shifted) == labels) < 0.5
+    assert np.mean(classify(replace(network, preparation=Preparation(28)), shifted) == labels) < 0.5
 
 
 @pytest.mark.parametrize("rate", [10.0, 1e6, 1e30])
@@ -125,7 +126,7 @@ def test_rules_of_thumb():
 
 def test_a_network_past_the_limit_is_refused():
     with pytest.raises(UserError, match="model.hidden"):
-        initial_network(Model(hidden=(60_000, 60_000)), "cross_entropy", 784, 10, 0)
+        initial_network(Model(hidden=(60_000, 60_000)), "cross_entropy", Preparation(28), 10, 0)
 
 
 def test_scores_with_an_absent_digit():

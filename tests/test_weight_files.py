@@ -6,35 +6,36 @@ import numpy as np
 import pytest
 
 from pipeline.base.errors import UserError
-from pipeline.network.binary_file import load_safetensors, save_safetensors
+from pipeline.base.preparation import Preparation
 from pipeline.network.initial import initial_network
 from pipeline.network.model import Network
 from pipeline.network.prediction import classify, logits
-from pipeline.network.text_file import load_text, save_text
-from pipeline.settings import Model
+from pipeline.settings.schema import Model
+from pipeline.weights.binary_file import load_safetensors, save_safetensors
+from pipeline.weights.text_file import load_text, save_text
 from tests.fuzzing import mutations
 from tests.project import ROOT
 
 FORMATS = [(save_text, load_text), (save_safetensors, load_safetensors)]
 
 
-def network_of(hidden, inputs=16):
+def network_of(hidden, side=4):
     rng = np.random.default_rng(0)
     model = Model(hidden, "tanh", input_range=(0.01, 1.0), deskew=True)
-    network = initial_network(model, "cross_entropy", inputs, 10, 0)
+    network = initial_network(model, "cross_entropy", Preparation(side), 10, 0)
     network.weights[0][:6, 0] = [0, -0.0, 1, 1e-45, 3e8, -7]
     return replace(network, biases=tuple(rng.random(len(b), np.float32) for b in network.biases))
 
 
 def contents(network):
     arrays = [(array.shape, array.tobytes()) for array in network.weights + network.biases]
-    return arrays, network.activations, network.input_range, network.deskew
+    return arrays, network.activations, network.preparation.input_range, network.preparation.deskew
 
 
 @pytest.mark.parametrize("hidden", [(), (1,), (6,), (7, 3, 5)])
 @pytest.mark.parametrize(("save", "load"), FORMATS)
 def test_loading_restores_every_bit(tmp_path, mnist, save, load, hidden):
-    network, images = network_of(hidden, 784), mnist.images[:50]
+    network, images = network_of(hidden, 28), mnist.images[:50]
     save(network, tmp_path / "file")
     restored = load(tmp_path / "file")
     assert contents(restored) == contents(network)
@@ -49,7 +50,7 @@ def test_files_in_format_1_still_open(name, load):
         np.float32([[1, 2, 3], [4, 5, 6]]),
     )
     biases = np.float32([0.5, -0.5]), np.float32([0.1, 0.2, 0.3])
-    expected = Network(weights, biases, ("relu", "softmax"), (0.01, 1.0), deskew=True)
+    expected = Network(weights, biases, ("relu", "softmax"), Preparation(2, (0.01, 1.0), True))
     assert contents(load(ROOT / f"tests/fixtures/format_1.{name}")) == contents(expected)
 
 
@@ -68,7 +69,9 @@ def test_the_text_begins_with_bpnetworks_layout(tmp_path):
 def test_a_bpnetwork_file_has_sigmoids_and_no_biases(tmp_path):
     (tmp_path / "file").write_bytes(b"2\r\n1\r\n2\r\n0.5 \r\n-1e-05 \r\n\r\n2.0 3.0 \r\n")
     weights, zeros = (np.float32([[0.5], [-1e-5]]), np.float32([[2, 3]])), np.zeros(2, np.float32)
-    expected = Network(weights, (zeros[:1], zeros), ("sigmoid", "sigmoid"), (0, 255 / 256))
+    expected = Network(
+        weights, (zeros[:1], zeros), ("sigmoid", "sigmoid"), Preparation(1, (0, 255 / 256))
+    )
     assert contents(load_text(tmp_path / "file")) == contents(expected)
 
 

@@ -11,7 +11,7 @@ from benchmarks.jobs import Job
 from benchmarks.timing import Entry
 from pipeline.base.arrays import Floats
 from pipeline.network.model import Network
-from pipeline.settings import Train
+from pipeline.settings.schema import Train
 
 
 def layers_of(network: Network) -> Any:

@@ -51,7 +51,7 @@ def climbed(network: Network, images: Pixels) -> Floats:
 
 def input_gradients(network: Network, x: Floats, labels: Integers) -> Floats:
     """Of each label's log-softmax, with respect to its row of `x`, which is ink from 0 to 1."""
-    low, high = network.input_range
+    low, high = network.preparation.input_range
     y, slopes = low + (high - low) * x, []
     for weights, biases, name in zip(
         network.weights, network.biases, network.activations[:-1], strict=False

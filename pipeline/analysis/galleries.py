@@ -16,7 +16,7 @@ from pipeline.images.warping import warped
 from pipeline.network.model import Network
 from pipeline.network.prediction import features, outputs
 from pipeline.numerics.random import Stream
-from pipeline.settings import Settings, Warp
+from pipeline.settings.schema import Settings, Warp
 
 _MISTAKES, _EXAMPLES, _UNITS = 30, 10, 40
 _BLUE, _RED = np.array([33, 102, 172]), np.array([178, 24, 43])
@@ -43,7 +43,7 @@ def augmentations(network: Network, train: Digits, settings: Settings) -> dict[s
     for angle in settings.augment.angles:
         rows[f"Turned by {angle:g}°"] = with_rotations(images, [angle])[1::2]
     seen = features(network, images)
-    if network.deskew:
+    if network.preparation.deskew:
         rows["Deskewed"] = seen
     if settings.warp != Warp():
         for draw in (1, 2):
@@ -55,12 +55,16 @@ def augmentations(network: Network, train: Digits, settings: Settings) -> dict[s
 def first_layer(network: Network) -> list[Tile]:
     units = network.weights[0].T
     strongest = np.argsort(-np.linalg.norm(units, axis=1), kind="stable")[:_UNITS]
-    return [_signed(units[n].reshape(network.side, -1), str(n)) for n in strongest]
+    return [_signed(units[n].reshape(network.preparation.side, -1), str(n)) for n in strongest]
 
 
 def imagined(network: Network, train: Digits) -> list[Tile]:
     ink = back_query(network) if is_invertible(network) else climbed(network, train.images)
-    pictures = np.rint(255 * ink).astype(np.uint8).reshape(-1, network.side, network.side)
+    pictures = (
+        np.rint(255 * ink)
+        .astype(np.uint8)
+        .reshape(-1, network.preparation.side, network.preparation.side)
+    )
     return [_ink(picture, str(n)) for n, picture in enumerate(pictures)]
 
 

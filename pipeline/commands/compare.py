@@ -3,7 +3,7 @@
 from scipy.special import bdtr
 
 from pipeline.analysis.runs import Run, find_run
-from pipeline.base.tables import aligned
+from pipeline.terminal.tables import aligned
 
 _SIGNIFICANT = 0.05
 _SEEDS_VARY = (

@@ -15,7 +15,7 @@ from pipeline.base.errors import UserError
 from pipeline.datasets.pictures import digit_or_blank
 from pipeline.network.model import Network
 from pipeline.network.prediction import features, logits, outputs
-from pipeline.network.weight_files import load_network
+from pipeline.weights.files import load_network
 
 PAD_SIDE = 280  # as in draw.html; a request is exactly this many rows of this many grey bytes
 _POLICY = (
@@ -38,7 +38,7 @@ def run(model: Path, port: int) -> None:
 
 
 def _reading(network: Network, drawing: Pixels) -> dict[str, Any]:
-    images = digit_or_blank(drawing, network.side)[np.newaxis]
+    images = digit_or_blank(drawing, network.preparation.side)[np.newaxis]
     with _ONE_AT_A_TIME:
         z, seen = logits(network, images), features(network, images)
     return {

@@ -15,16 +15,16 @@ from pipeline.configuration.data_options import data_settings
 from pipeline.datasets.loading import load_dataset
 from pipeline.datasets.pictures import at_size
 from pipeline.datasets.sheet import example_sheet
-from pipeline.network import scores
 from pipeline.network.prediction import classify
-from pipeline.network.weight_files import load_network
+from pipeline.scoring import scores
+from pipeline.weights.files import load_network
 
 
 def run(path: Path, model: Path, as_json: bool, as_is: bool, overrides: Sequence[str]) -> None:
     network, say = load_network(model), partial(print, file=sys.stderr)
     if not path.exists():
         raise UserError(f"there is no file or folder {path}")
-    data, side = data_settings(path, overrides), network.side
+    data, side = data_settings(path, overrides), network.preparation.side
     train, test = load_dataset(data, say, _draw, None if as_is else side, allow_blanks=True)
     images, labels = test or train
     if test:

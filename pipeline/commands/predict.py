@@ -25,8 +25,8 @@ from pipeline.datasets.sources import Source, find_sources
 from pipeline.datasets.unlabelled import load_pictures
 from pipeline.network.model import Network
 from pipeline.network.prediction import features, logits, outputs
-from pipeline.network.weight_files import load_network
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
+from pipeline.weights.files import load_network
 
 Record = dict[str, Any]
 
@@ -41,14 +41,16 @@ def run(
     submission: Path | None,
 ) -> None:
     network = load_network(model)
-    batch = _Batch(network.side, as_is, overrides)
+    batch = _Batch(network.preparation.side, as_is, overrides)
     for path in paths:
         batch.add(path)
     if submission and batch.failed:
         raise UserError(f"{submission} is not written, because its rows would be misnumbered")
     if submission and any(submission.resolve() == path.resolve() for path in [*paths, model]):
         raise UserError(f"--submission would overwrite {submission}; choose another name")
-    images = np.array(batch.images, np.uint8).reshape(-1, network.side, network.side)
+    images = np.array(batch.images, np.uint8).reshape(
+        -1, network.preparation.side, network.preparation.side
+    )
     records = [a | b for a, b in zip(batch.origins, _answers(network, images), strict=True)]
 
     if save_inputs:

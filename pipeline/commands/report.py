@@ -15,11 +15,11 @@ from pipeline.analysis.runs import run_in
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
 from pipeline.base.workspace import Workspace
-from pipeline.configuration.checking import checked_settings
 from pipeline.datasets.parts import load_parts
-from pipeline.network import scores
 from pipeline.network.prediction import logits
-from pipeline.network.weight_files import load_network
+from pipeline.scoring import scores
+from pipeline.settings.checking import checked_settings
+from pipeline.weights.files import load_network
 
 
 def run(folder: Path, output: Path | None) -> None:

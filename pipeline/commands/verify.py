@@ -19,7 +19,7 @@ from PIL import Image
 from pipeline.base.errors import UserError
 from pipeline.base.workspace import Workspace
 from pipeline.numerics.random import Stream
-from pipeline.settings import Augment, Data, Model, Settings, Train, Warp
+from pipeline.settings.schema import Augment, Data, Model, Settings, Train, Warp
 from pipeline.stages.everything import run_stages
 
 
@@ -35,7 +35,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "ac3e85bfd3cc1a29",
+        "0a3c79c59eaa4f33",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -44,7 +44,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "bc09b676dc77b525",
+        "df84463fc336a701",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-1, 1), deskew=True),
@@ -53,7 +53,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "24188078bc4e07f9",
+        "05fd1ed0eb0cedd7",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -61,7 +61,7 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "f5dfec515972491f",
+        "3e165ecef3779aa4",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),

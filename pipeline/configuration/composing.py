@@ -14,9 +14,9 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pipeline.base.errors import UserError
-from pipeline.configuration.checking import all_keys, checked_settings, plain_values, unknown_key
 from pipeline.configuration.recipes import unknown_recipe
-from pipeline.settings import Settings
+from pipeline.settings.checking import all_keys, checked_settings, plain_values, unknown_key
+from pipeline.settings.schema import Settings
 
 PRIMARY_CONFIG = "params"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import yaml
 
 from pipeline.base.errors import UserError
-from pipeline.configuration.checking import checked_settings
-from pipeline.settings import Data
+from pipeline.settings.checking import checked_settings
+from pipeline.settings.schema import Data
 
 
 def data_settings(path: Path, overrides: Sequence[str]) -> Data:

@@ -7,8 +7,8 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from pipeline.base.errors import UserError
-from pipeline.configuration.checking import all_keys, checked_settings, plain_values, unknown_key
-from pipeline.settings import Settings
+from pipeline.settings.checking import all_keys, checked_settings, plain_values, unknown_key
+from pipeline.settings.schema import Settings
 
 PACKAGE = Path(__file__).parents[1]
 # A wheel carries the project's other files inside the package; see hatch_build.py.

@@ -11,7 +11,7 @@ from pipeline.datasets.names import Named, listed
 from pipeline.datasets.pairing import Pair, pair_up
 from pipeline.datasets.pixels import as_pixels, orientation_question
 from pipeline.datasets.reading import read_arrays
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
 
 Say = Callable[[str], None]
 Draw = Callable[[Digits], str]

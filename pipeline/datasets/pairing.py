@@ -10,7 +10,7 @@ from pipeline.base.errors import UserError
 from pipeline.datasets.layouts import Labels, NoLabels, as_labels, pictures_alone, read_layout
 from pipeline.datasets.limits import MIN_SIDE, check_side
 from pipeline.datasets.names import Array, Named, listed, means_labels
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
 
 _SHARD = re.compile(r"-\d+-of-\d+")
 

@@ -11,7 +11,7 @@ from pipeline.datasets.loading import Draw, Say, load_dataset
 from pipeline.datasets.sources import find_sources
 from pipeline.datasets.splitting import split
 from pipeline.numerics.random import Stream
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
 
 
 def load_parts(

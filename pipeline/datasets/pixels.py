@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
 from pipeline.datasets.names import Array, Named
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
 
 _OVERSHOOT = 0.2  # resampling leaves values a little outside 0..1
 _SAMPLE = 2000

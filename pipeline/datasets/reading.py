@@ -7,7 +7,7 @@ from pipeline.base.errors import UserError
 from pipeline.datasets.formats import SUPPORTED, Reader, is_class_picture, reader_for
 from pipeline.datasets.names import Named, means_labels, part_of
 from pipeline.datasets.sources import Source, find_sources
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
 
 _PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".p", ".joblib")
 

@@ -6,7 +6,7 @@ from pipeline.base.arrays import Integers
 from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
 from pipeline.numerics.random import Stream
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
 
 
 def split(digits: Digits, test: Digits | None, data: Data) -> dict[str, Digits]:

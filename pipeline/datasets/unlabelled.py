@@ -9,7 +9,7 @@ from pipeline.datasets.names import Array, Named
 from pipeline.datasets.pairing import could_be_pictures
 from pipeline.datasets.pixels import as_pixels, orientation_question
 from pipeline.datasets.reading import read_arrays
-from pipeline.settings import Data
+from pipeline.settings.schema import Data
 
 
 def load_pictures(data: Data, likely_side: int) -> Iterator[tuple[Named, Pixels]]:

@@ -18,7 +18,7 @@ from pipeline.numerics.memory import padded
 from pipeline.numerics.product import affine
 from pipeline.numerics.random import Stream
 from pipeline.numerics.threads import share_out
-from pipeline.settings import Warp
+from pipeline.settings.schema import Warp
 
 _BUMPS_PER_SIDE = 5
 

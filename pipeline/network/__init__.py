@@ -1,1 +1,1 @@
-"""The model, back-propagation, the training loop and the weight files."""
+"""The textbook: the model, back-propagation, the optimisers and the training loop."""

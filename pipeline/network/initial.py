@@ -1,16 +1,18 @@
 """The network before training."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from pipeline.base.arrays import Doubles
 from pipeline.base.errors import UserError
+from pipeline.base.preparation import Preparation
 from pipeline.network.model import Network
 from pipeline.numerics.elementary import log
 from pipeline.numerics.random import Stream
-from pipeline.settings import Model
+from pipeline.settings.schema import Model
 
 MAX_WEIGHTS = 200_000_000
 
@@ -18,7 +20,10 @@ MAX_WEIGHTS = 200_000_000
 OUTPUT_ACTIVATION = {"squared_error": "sigmoid", "cross_entropy": "softmax"}
 
 
-def initial_network(model: Model, loss: str, inputs: int, classes: int, seed: int) -> Network:
+def initial_network(
+    model: Model, loss: str, preparation: Preparation, classes: int, seed: int
+) -> Network:
+    inputs = preparation.side**2
     sizes = [inputs, *(hidden_units(size, inputs, classes) for size in model.hidden), classes]
     shapes = list(pairwise(sizes))
     if (count := sum(map(math.prod, shapes))) > MAX_WEIGHTS:
@@ -28,8 +33,7 @@ def initial_network(model: Model, loss: str, inputs: int, classes: int, seed: in
         weights=tuple(matrix.astype(np.float32) for matrix in weights),
         biases=tuple(np.zeros(units, np.float32) for units in sizes[1:]),
         activations=(*[model.activation] * len(model.hidden), OUTPUT_ACTIVATION[loss]),
-        input_range=model.input_range,
-        deskew=model.deskew,
+        preparation=replace(preparation, input_range=model.input_range, deskew=model.deskew),
     )
 
 

@@ -34,7 +34,7 @@ class Learner:
         `targets` is (len(order), classes) and `rates` is (batches, layers).
         """
         loop = _compiled_loop if self._batch_size <= LARGEST_DIRECT_BATCH else _loop
-        scale, blank = self._start.input_scaling
+        scale, blank = self._start.preparation.input_scaling
         loop(
             self.layers, self.velocities, self._rule,
             flat(images), scale, blank, order, targets, self._batch_size, rates, losses,

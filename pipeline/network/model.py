@@ -1,22 +1,21 @@
 """A trained network: all that is needed to classify a picture."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from pipeline.base.arrays import Floats
+from pipeline.base.preparation import Preparation
 
 HIDDEN_ACTIVATIONS = ("sigmoid", "tanh", "relu")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Network:
     weights: tuple[Floats, ...]  # (inputs, units) for each layer
     biases: tuple[Floats, ...]  # (units,)
     activations: tuple[str, ...]
-    input_range: tuple[float, float]  # the inputs that pixels 0 and 255 become
-    deskew: bool = False  # whether pictures are stood upright first
+    preparation: Preparation
 
     def __post_init__(self) -> None:
         """Compiled code checks no bounds, so a network that does not add up must never exist."""
@@ -34,23 +33,13 @@ class Network:
         *hidden, output = self.activations
         if not set(hidden) <= set(HIDDEN_ACTIVATIONS) or output not in ("sigmoid", "softmax"):
             raise ValueError(f"unknown activations {' '.join(self.activations)[:80]!r}")
-        if len(self.input_range) != 2 or not all(abs(end) <= 255 for end in self.input_range):
-            raise ValueError("the input range must be two numbers from -255 to 255")
-        if self.deskew and self.side**2 != self.sizes[0]:
+        if self.preparation.deskew and self.preparation.side**2 != self.sizes[0]:
             raise ValueError("deskewing needs square pictures")
+
+    def __repr__(self) -> str:
+        return f"<Network {'-'.join(map(str, self.sizes))}: {', '.join(self.activations)}>"
 
     @property
     def sizes(self) -> tuple[int, ...]:
         """The number of inputs, then of units in each layer."""
         return (len(self.weights[0]), *(len(biases) for biases in self.biases))
-
-    @property
-    def side(self) -> int:
-        """Of the square pictures that it takes."""
-        return math.isqrt(self.sizes[0])
-
-    @property
-    def input_scaling(self) -> tuple[np.float32, np.float32]:
-        """`scale` and `blank`, where `input = pixel * scale + blank`."""
-        low, high = self.input_range
-        return np.float32((high - low) / 255), np.float32(low)

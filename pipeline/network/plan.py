@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.base.arrays import Floats
 from pipeline.network.backprop import Rule
-from pipeline.settings import Model, Train
+from pipeline.settings.schema import Model, Train
 
 
 def update_rule(model: Model, train: Train) -> Rule:

@@ -23,7 +23,7 @@ def logits(network: Network, images: Pixels) -> Floats:
     z = np.empty((len(rows), network.sizes[-1]), np.float32)
     for start in range(0, len(rows), _IMAGES_AT_ONCE):
         chosen = np.arange(start, min(start + _IMAGES_AT_ONCE, len(rows)))
-        signals = forward(hidden, forward_inputs(rows, chosen, *network.input_scaling))
+        signals = forward(hidden, forward_inputs(rows, chosen, *network.preparation.input_scaling))
         z[chosen] = affine(signals[-1], last.weights, last.biases)
     return z
 
@@ -47,10 +47,10 @@ def working_layers(network: Network) -> list[Layer]:
 
 def features(network: Network, images: Pixels) -> Pixels:
     """The pictures as the network is to see them: (images, side, side)."""
-    side = network.side
+    side = network.preparation.side
     if images.dtype != np.uint8 or images.shape[1:] != (side, side) or side**2 != network.sizes[0]:
         raise UserError(
             f"the network takes square uint8 pictures of {network.sizes[0]} pixels, "
             f"not {images.dtype} of shape {images.shape[1:]}"
         )
-    return deskewed(images) if network.deskew else images
+    return deskewed(images) if network.preparation.deskew else images

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
+from pipeline.base.preparation import Preparation
 from pipeline.images.warping import warped
 from pipeline.network.initial import initial_network
 from pipeline.network.learner import Learner
@@ -17,7 +18,7 @@ from pipeline.network.plan import learning_rates, target_table, update_rule
 from pipeline.network.prediction import features, logits, outputs
 from pipeline.numerics.random import Stream
 from pipeline.numerics.threads import Pacer
-from pipeline.settings import Model, Train, Warp
+from pipeline.settings.schema import Model, Train, Warp
 
 NO_WARP = Warp()
 
@@ -43,13 +44,15 @@ class Training:
         train: Train,
         seed: int,
         warp: Warp = NO_WARP,
+        preparation: Preparation | None = None,
     ) -> None:
         self._digits, self._train, self._seed, self._warp = digits, train, seed, warp
         self._validation = validation if validation and len(validation.labels) else None
         if train.patience and not self._validation:
             raise UserError("train.patience needs validation data; raise data.validation_fraction")
         classes = max(int(d.labels.max()) for d in (digits, self._validation) if d) + 1
-        self._start = initial_network(model, train.loss, digits.images[0].size, classes, seed)
+        preparation = preparation or Preparation(digits.images.shape[1])
+        self._start = initial_network(model, train.loss, preparation, classes, seed)
         self._features = features(self._start, digits.images)
         self._warped: Pixels | None = None
         self._learner = Learner(self._start, update_rule(model, train), train.batch_size)

@@ -1,11 +1,11 @@
 """Each training image, followed by its rotated copies."""
 
 from pipeline.base.digits import load_digits, save_digits
-from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
-from pipeline.configuration.resolved import load_resolved
 from pipeline.images.rotation import augmented
-from pipeline.settings import Augment
+from pipeline.settings.resolved import load_resolved
+from pipeline.settings.schema import Augment
+from pipeline.terminal.program import as_a_command
 
 
 def augment(settings: Augment, workspace: Workspace) -> None:

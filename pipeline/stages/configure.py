@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from pipeline.base.errors import UserError
-from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.composing import composed_settings
-from pipeline.configuration.resolved import save_resolved
-from pipeline.settings import Settings
+from pipeline.settings.resolved import save_resolved
+from pipeline.settings.schema import Settings
+from pipeline.terminal.program import as_a_command
 
 
 def configure(settings: Settings, workspace: Workspace) -> None:

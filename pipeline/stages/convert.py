@@ -2,13 +2,14 @@
 
 from pipeline.base.digits import Digits, save_digits
 from pipeline.base.files import write_bytes
-from pipeline.base.program import as_a_command
+from pipeline.base.preparation import Preparation, save_preparation
 from pipeline.base.workspace import Workspace
-from pipeline.configuration.resolved import load_resolved
 from pipeline.datasets.parts import load_parts
 from pipeline.datasets.sheet import example_sheet
 from pipeline.datasets.summary import summary
-from pipeline.settings import Data
+from pipeline.settings.resolved import load_resolved
+from pipeline.settings.schema import Data
+from pipeline.terminal.program import as_a_command
 
 
 def convert(data: Data, workspace: Workspace) -> None:
@@ -19,6 +20,7 @@ def convert(data: Data, workspace: Workspace) -> None:
     parts = load_parts(data, print, draw)
     for name, digits in parts.items():
         save_digits(digits, workspace.converted, name)
+    save_preparation(Preparation(parts["train"].images.shape[1]), workspace.converted)
     print(summary(parts))
     print(f"Examples of each class are in {draw(parts['train'])}")
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from pipeline.base.digits import load_digits
 from pipeline.base.files import write_json
-from pipeline.base.program import as_a_command
 from pipeline.base.workspace import Workspace
-from pipeline.network import scores
-from pipeline.network.binary_file import load_safetensors
 from pipeline.network.prediction import classify
+from pipeline.scoring import scores
+from pipeline.terminal.program import as_a_command
+from pipeline.weights.binary_file import load_safetensors
 
 
 def evaluate(workspace: Workspace) -> None:

@@ -1,7 +1,7 @@
 """All the stages in one process."""
 
 from pipeline.base.workspace import Workspace
-from pipeline.settings import Settings
+from pipeline.settings.schema import Settings
 from pipeline.stages.augment import augment
 from pipeline.stages.convert import convert
 from pipeline.stages.evaluate import evaluate
@@ -16,6 +16,6 @@ def run_stages(settings: Settings, workspace: Workspace) -> None:
 
 
 def run_from_training(settings: Settings, workspace: Workspace) -> None:
-    train(settings.model, settings.train, settings.warp, settings.seed, workspace)
+    train(settings, workspace)
     evaluate(workspace)
     export(workspace)

@@ -2,57 +2,30 @@
 
 from dataclasses import asdict
 
-from tqdm import tqdm
-
+from pipeline import steps
 from pipeline.base.digits import load_digits
 from pipeline.base.files import write_json
-from pipeline.base.program import as_a_command
+from pipeline.base.preparation import load_preparation
 from pipeline.base.workspace import Workspace
-from pipeline.configuration.resolved import load_resolved
-from pipeline.network.binary_file import save_safetensors
-from pipeline.network.checkpoint import Checkpoint
-from pipeline.network.training import Epoch, Training
-from pipeline.settings import Model, Train, Warp
+from pipeline.settings.resolved import load_resolved
+from pipeline.settings.schema import Settings
+from pipeline.terminal.program import as_a_command
+from pipeline.weights.binary_file import save_safetensors
+from pipeline.weights.checkpoint import Checkpoint
 
 
-def train(model: Model, settings: Train, warp: Warp, seed: int, workspace: Workspace) -> None:
+def train(settings: Settings, workspace: Workspace) -> None:
     digits = load_digits(workspace.augmented, "train")
     validation = load_digits(workspace.converted, "validation")
-    training = Training(digits, validation, model, settings, seed, warp)
-    checkpoint = Checkpoint(
-        workspace.checkpoints, [*digits, *validation], (model, settings, warp, seed)
-    )
-    checkpoint.restore(training)
-    if not settings.shuffle and (digits.labels[:-1] <= digits.labels[1:]).all():
-        print("warning: the images are sorted by class, so train.shuffle should be true")
-
-    done, total = training.steps_done, training.total_steps
-    # disable=None shows the bar on a terminal only.
-    with tqdm(initial=done, total=total, unit=" updates", leave=False, disable=None) as bar:
-        while not training.reason_to_stop:
-            epoch = training.run_epoch(bar.update)
-            checkpoint.save_if_due(training)
-            with bar.external_write_mode():
-                print(_line(epoch, settings.epochs), flush=True)
-    if training.reason_to_stop != "epochs":
-        print(f"Stopped by train.{training.reason_to_stop}")
-    if settings.patience:
-        print(f"Keeping the weights of epoch {training.best_epoch}")
-
-    save_safetensors(training.result(), workspace.network)
-    write_json(workspace.metrics / "plots/learning_curve.json", list(map(asdict, training.history)))
+    preparation = load_preparation(workspace.converted)
+    sections = settings.model, settings.train, settings.warp, settings.seed
+    checkpoint = Checkpoint(workspace.checkpoints, [*digits, *validation], sections)
+    network, history = steps.train(digits, validation, preparation, settings, checkpoint=checkpoint)
+    save_safetensors(network, workspace.network)
+    write_json(workspace.metrics / "plots/learning_curve.json", list(map(asdict, history)))
     checkpoint.remove()
-
-
-def _line(epoch: Epoch, epochs: int) -> str:
-    line = f"epoch {epoch.epoch}/{epochs}  loss {epoch.train_loss:.4f}"
-    if epoch.validation_accuracy is not None:
-        line += f"  validation loss {epoch.validation_loss:.4f}"
-        line += f"  validation accuracy {epoch.validation_accuracy:.2%}"
-    return line
 
 
 if __name__ == "__main__":
     with as_a_command():
-        resolved = load_resolved()
-        train(resolved.model, resolved.train, resolved.warp, resolved.seed, Workspace())
+        train(load_resolved(), Workspace())

@@ -10,7 +10,7 @@ from typing import Any
 
 from pipeline.analysis.charts import Point, line_chart
 from pipeline.base.files import write_bytes
-from pipeline.base.program import as_a_command
+from pipeline.terminal.program import as_a_command
 
 Row = dict[str, Any]
 

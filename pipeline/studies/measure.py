@@ -14,13 +14,14 @@ import numpy as np
 import yaml
 from tqdm import tqdm
 
+from pipeline import steps
 from pipeline.base.files import write_csv
-from pipeline.base.program import as_a_command
+from pipeline.base.preparation import Preparation
 from pipeline.configuration.recipes import recipe_settings
 from pipeline.datasets.parts import load_parts
-from pipeline.images.rotation import augmented, with_rotations
+from pipeline.images.rotation import with_rotations
 from pipeline.network.prediction import classify
-from pipeline.network.training import Training
+from pipeline.terminal.program import as_a_command
 
 _parts_for = cache(load_parts)
 
@@ -41,15 +42,14 @@ def _rows(study: dict[str, Any], changes: dict[str, Any]) -> list[list[object]]:
     """The test accuracy after each epoch, then on the test digits turned by each test angle."""
     settings = recipe_settings(study["recipe"], changes)
     parts = _parts_for(settings.data)
-    train, test = augmented(parts["train"], settings.augment.angles), parts["test"]
+    train, test = parts["train"], parts["test"]
+    preparation = Preparation(train.images.shape[1])
     # The test set stands where a validation set would; no recipe here stops or chooses by it.
-    training = Training(train, test, settings.model, settings.train, settings.seed, settings.warp)
-    while not training.reason_to_stop:
-        training.run_epoch()
-    scores = [(epoch.epoch, 0, epoch.validation_accuracy) for epoch in training.history]
+    network, history = steps.augment_and_train(train, test, preparation, settings, quiet=True)
+    scores = [(epoch.epoch, 0, epoch.validation_accuracy) for epoch in history]
     for angle in study.get("test_angles", []):
-        predicted = classify(training.result(), with_rotations(test.images, [angle])[1::2])
-        scores.append((len(training.history), angle, float(np.mean(predicted == test.labels))))
+        predicted = classify(network, with_rotations(test.images, [angle])[1::2])
+        scores.append((len(history), angle, float(np.mean(predicted == test.labels))))
     return [[*changes.values(), *score] for score in scores]
 
 

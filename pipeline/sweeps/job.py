@@ -11,9 +11,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from pipeline.base.errors import FAILURES, one_line
-from pipeline.base.program import as_a_command, spare_the_collector
 from pipeline.configuration.composing import explained_errors, settings_from
 from pipeline.sweeps.outcomes import Outcome, shared_folder
+from pipeline.terminal.program import as_a_command, collect_garbage_rarely
 
 
 def run_job(config: DictConfig) -> None:
@@ -32,7 +32,7 @@ def run_job(config: DictConfig) -> None:
 
 
 def _run_in_sweep(config: DictConfig, results: Path) -> None:
-    spare_the_collector()  # this may be a worker's process
+    collect_garbage_rarely()  # this may be a worker's process
     hydra = HydraConfig.get()
     shared = shared_folder(Path(hydra.sweep.dir))
     outcome = Outcome(hydra.job.num, list(hydra.overrides.task))

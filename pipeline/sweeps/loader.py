@@ -10,7 +10,7 @@ from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
-from pipeline.configuration.checking import all_keys
+from pipeline.settings.checking import all_keys
 
 _PLAIN_KEYS = set(all_keys()) - {"recipe"}
 

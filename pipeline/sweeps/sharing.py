@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from pipeline.base.files import write_bytes
 from pipeline.base.workspace import Workspace
-from pipeline.settings import Settings
+from pipeline.settings.schema import Settings
 from pipeline.stages.augment import augment
 from pipeline.stages.configure import configure
 from pipeline.stages.convert import convert

@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import mean, stdev
 
 from pipeline.base.files import write_csv
-from pipeline.base.tables import aligned
 from pipeline.sweeps.outcomes import Outcome
+from pipeline.terminal.tables import aligned
 
 # Validation first, because that is the one to choose settings by.
 _SCORES = {"validation_accuracy": "validation, %", "accuracy": "test, %"}

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.base.arrays import Integers
 from pipeline.base.digits import Digits
-from pipeline.base.tables import aligned
+from pipeline.terminal.tables import aligned
 
 _Z = 1.959963984540054  # 95% of a normal distribution is within this many standard deviations
 

@@ -9,6 +9,7 @@ import numpy as np
 from pipeline.base.arrays import Floats
 from pipeline.base.errors import UserError
 from pipeline.base.files import atomic_write
+from pipeline.base.preparation import Preparation
 from pipeline.network.model import Network
 
 FORMAT_VERSION = 1
@@ -28,8 +29,8 @@ def save_text(network: Network, path: Path) -> None:
             "",
             f"{_MARKER} {FORMAT_VERSION}",
             f"activations {' '.join(network.activations)}",
-            "input_range {} {}".format(*network.input_range),
-            f"deskew {'yes' if network.deskew else 'no'}",
+            "input_range {} {}".format(*network.preparation.input_range),
+            f"deskew {'yes' if network.preparation.deskew else 'no'}",
             *(f"biases {_numbers(biases)}" for biases in network.biases),
             "end",
         ]
@@ -74,7 +75,12 @@ def _as_bpnetwork(body: str) -> Network:
     if len(weights) != 2 or not body[-1].isspace():
         raise ValueError("it is cut short")
     biases = tuple(np.zeros(matrix.shape[1], np.float32) for matrix in weights)
-    return Network(weights, biases, ("sigmoid", "sigmoid"), (0.0, 255 / 256))
+    return Network(
+        weights,
+        biases,
+        ("sigmoid", "sigmoid"),
+        Preparation(math.isqrt(len(weights[0])), (0.0, 255 / 256)),
+    )
 
 
 def _with_additions(weights: tuple[Floats, ...], lines: list[list[str]]) -> Network:
@@ -90,7 +96,7 @@ def _with_additions(weights: tuple[Floats, ...], lines: list[list[str]]) -> Netw
             ["end"],
         ] if all(line[:1] == ["biases"] for line in biases):
             vectors = tuple(_floats(line[1:]) for line in biases)
-            return Network(
-                weights, vectors, tuple(names), (float(low), float(high)), deskew == "yes"
-            )
+            side = math.isqrt(len(weights[0]))
+            preparation = Preparation(side, (float(low), float(high)), deskew == "yes")
+            return Network(weights, vectors, tuple(names), preparation)
     raise ValueError(f"the part after {_MARKER!r} is damaged or cut short")

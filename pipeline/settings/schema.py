@@ -76,11 +76,13 @@ class Train:
     epochs: Annotated[int, Range(1, 10**6)] = 1
     learning_rate: Rate | tuple[Rate, ...] = 0.1
     batch_size: Annotated[int, Range(1, 10**9)] = 1
+    optimizer: str = "sgd"  # a name in network/optimisers.py
     loss: Literal["squared_error", "cross_entropy"] = "cross_entropy"
     schedule: Literal["constant", "triangle"] = "constant"
     warmup: Share = 0.1
     momentum: Share = 0.0
     weight_decay: Amount = 0.0
+    dropout: Share = 0.0
     label_smoothing: Share = 0.0
     targets: tuple[Unit, Unit] = (0.0, 1.0)
     pass_back: Literal["gradient", "raw_error"] = "gradient"

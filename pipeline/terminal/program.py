@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pipeline.base.errors import FAILURES, one_line
 
 
-def spare_the_collector() -> None:
+def collect_garbage_rarely() -> None:
     """Searching Numba's and Hydra's many objects for garbage takes a sixth of a short command."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -19,7 +19,7 @@ def spare_the_collector() -> None:
 @contextmanager
 def as_a_command() -> Iterator[None]:
     """Exit with a message and no traceback, unless the fault is in this program."""
-    spare_the_collector()
+    collect_garbage_rarely()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         yield

@@ -1,6 +1,7 @@
 """`network.safetensors`: the weights in a binary format that other tools can read."""
 
 import json
+import math
 from pathlib import Path
 
 import safetensors
@@ -8,6 +9,7 @@ import safetensors.numpy
 
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
+from pipeline.base.preparation import Preparation
 from pipeline.network.model import Network
 
 FORMAT_VERSION = 1
@@ -20,8 +22,8 @@ def save_safetensors(network: Network, path: Path) -> None:
     facts = {
         "version": FORMAT_VERSION,
         "activations": network.activations,
-        "input_range": network.input_range,
-        "deskew": network.deskew,
+        "input_range": network.preparation.input_range,
+        "deskew": network.preparation.deskew,
     }
     write_bytes(path, safetensors.numpy.save(tensors, {_KEY: json.dumps(facts)}))
 
@@ -33,12 +35,13 @@ def load_safetensors(path: Path) -> Network:
             if facts["version"] > FORMAT_VERSION:
                 raise UserError(f"{path} has format {facts['version']}; upgrade digit-pipeline")
             layers = range(len(facts["activations"]))
+            weights = tuple(file.get_tensor(f"weights.{n}") for n in layers)
+            side = math.isqrt(len(weights[0]))
             return Network(
-                weights=tuple(file.get_tensor(f"weights.{n}") for n in layers),
+                weights=weights,
                 biases=tuple(file.get_tensor(f"biases.{n}") for n in layers),
                 activations=tuple(facts["activations"]),
-                input_range=tuple(facts["input_range"]),
-                deskew=bool(facts["deskew"]),
+                preparation=Preparation(side, tuple(facts["input_range"]), bool(facts["deskew"])),
             )
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
         raise UserError(f"{path} is not a whole digit-pipeline weight file: {error}") from error

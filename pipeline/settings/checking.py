@@ -9,7 +9,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
 
 from pipeline.base.errors import UserError
-from pipeline.settings import Pattern, Range, Settings
+from pipeline.settings.schema import Pattern, Range, Settings
 
 _WORDS = {
     int: "a whole number",

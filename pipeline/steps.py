@@ -1,0 +1,74 @@
+"""The steps that DVC, the Hydra app, the API and the studies share, on digits in memory."""
+
+from collections.abc import Callable
+
+from pipeline.base.digits import Digits
+from pipeline.base.preparation import Preparation
+from pipeline.images.rotation import augmented
+from pipeline.network.model import Network
+from pipeline.network.training import Epoch, Training
+from pipeline.settings.schema import Settings
+from pipeline.terminal.progress import Progress
+from pipeline.weights.checkpoint import Checkpoint
+
+OnEpoch = Callable[[Epoch], object]
+
+
+def augment_and_train(
+    digits: Digits,
+    validation: Digits,
+    preparation: Preparation,
+    settings: Settings,
+    on_epoch: OnEpoch | None = None,
+    quiet: bool = False,
+) -> tuple[Network, list[Epoch]]:
+    digits = augmented(digits, settings.augment.angles)
+    return train(digits, validation, preparation, settings, on_epoch, quiet)
+
+
+def train(
+    digits: Digits,
+    validation: Digits,
+    preparation: Preparation,
+    settings: Settings,
+    on_epoch: OnEpoch | None = None,
+    quiet: bool = False,
+    checkpoint: Checkpoint | None = None,
+) -> tuple[Network, list[Epoch]]:
+    """The network and its learning curve, from digits that are already augmented."""
+    training = Training(
+        digits,
+        validation,
+        settings.model,
+        settings.train,
+        settings.seed,
+        settings.warp,
+        preparation,
+    )
+    if checkpoint:
+        checkpoint.restore(training)
+
+    with Progress(training.steps_done, training.total_steps, quiet) as progress:
+        if not settings.train.shuffle and (digits.labels[:-1] <= digits.labels[1:]).all():
+            progress.say("warning: the images are sorted by class, so train.shuffle should be true")
+        while not training.reason_to_stop:
+            epoch = training.run_epoch(progress.update)
+            if checkpoint:
+                checkpoint.save_if_due(training)
+            progress.say(_line(epoch, settings.train.epochs))
+            if on_epoch:
+                on_epoch(epoch)
+        if training.reason_to_stop != "epochs":
+            progress.say(f"Stopped by train.{training.reason_to_stop}")
+        if settings.train.patience:
+            progress.say(f"Keeping the weights of epoch {training.best_epoch}")
+
+    return training.result(), training.history
+
+
+def _line(epoch: Epoch, epochs: int) -> str:
+    line = f"epoch {epoch.epoch}/{epochs}  loss {epoch.train_loss:.4f}"
+    if epoch.validation_accuracy is not None:
+        line += f"  validation loss {epoch.validation_loss:.4f}"
+        line += f"  validation accuracy {epoch.validation_accuracy:.2%}"
+    return line

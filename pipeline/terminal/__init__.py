@@ -1,0 +1,1 @@
+"""What commands print, and how they exit. No result depends on it, so no DVC stage does."""
