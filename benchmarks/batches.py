@@ -1,5 +1,6 @@
-"""Mini-batch SGD with momentum, ReLU and cross-entropy, time per update"""
+"""Mini-batches with ReLU and cross-entropy, time per update; SGD with momentum unless named"""
 
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.jobs import FASHION, MNIST, Job, check_same_learning, dataset
@@ -9,6 +10,7 @@ from pipeline.settings.schema import Model, Train
 
 NETWORKS = [(200,), (800,), (1024, 512)]
 CASES = [(MNIST, hidden, 128, 2) for hidden in NETWORKS]
+CASES += [(MNIST, hidden, 128, 2) for hidden in [(430,), (700,), (900, 400)]]
 CASES += [(FASHION, hidden, 128, 1) for hidden in NETWORKS]
 CASES += [(MNIST, (300,), 32, 1), (MNIST, (300,), 512, 1), (MNIST, (300, 100), 128, 1)]
 CASES += [(FASHION, (300,), 32, 1), (FASHION, (300,), 512, 1)]
@@ -36,3 +38,9 @@ def main() -> None:
         job = batch_job(path, hidden, batch_size)
         check_same_learning(job.first(4 * batch_size), peers(job.first(4 * batch_size)))
         race(title, {"ours": job.ours(), **peers(job)}, "µs", target)
+
+    job = batch_job(MNIST, (800,), 128)
+    job = replace(job, train=replace(job.train, optimizer="adam", learning_rate=0.001))
+    check_same_learning(job.first(512), peers(job.first(512)))  # each draws its own dropout
+    job = replace(job, train=replace(job.train, dropout=0.2))
+    race("mnist, 784-800-10, Adam and dropout", {"ours": job.ours(), **peers(job)}, "µs", 1.5)

@@ -19,7 +19,7 @@ def with_threads(job: Job, threads: int) -> Entry:
     ready: list[Training] = []
 
     def prepare() -> None:
-        numba.set_num_threads(threads)
+        numba.config.NUMBA_NUM_THREADS = threads
         ready.append(job.training())
 
     def run() -> None:
@@ -31,7 +31,7 @@ def with_threads(job: Job, threads: int) -> Entry:
 
 
 def main() -> None:
-    most = numba.get_num_threads()
+    most = numba.config.NUMBA_NUM_THREADS
     spin = f"import os\nwhile os.getppid() == {os.getpid()}: sum(range(10**6))"
     with subprocess.Popen([sys.executable, "-c", spin]) as other:
         for hidden in [(200,), (1024,)]:
@@ -40,4 +40,4 @@ def main() -> None:
             entries = {"default": with_threads(job, most), "one thread": with_threads(job, 1)}
             race(f"784-{hidden[0]}-10", entries, "µs", 1, rounds=3)
         other.kill()
-    numba.set_num_threads(most)
+    numba.config.NUMBA_NUM_THREADS = most

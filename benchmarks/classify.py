@@ -14,7 +14,7 @@ from pipeline.network.prediction import classify
 def main() -> None:
     images = dataset()[1].images
     inputs = images.reshape(-1, 784) / np.float32(255)
-    for hidden in [(200,), (1024,), (1024, 512)]:
+    for hidden in [(200,), (700,), (1024,), (900, 400), (1024, 512)]:
         network = batch_job(MNIST, hidden, 128).training().run()
         entries = {"ours": Entry(partial(classify, network, images))}
         for name, peer in {"JAX": with_jax, "PyTorch": with_torch, "NumPy": with_numpy}.items():

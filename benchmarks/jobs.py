@@ -15,7 +15,7 @@ from pipeline.configuration.composing import composed_settings
 from pipeline.datasets.loading import load_dataset
 from pipeline.network.initial import initial_network
 from pipeline.network.model import Network
-from pipeline.network.plan import target_table
+from pipeline.network.schedule import target_table
 from pipeline.network.training import Training
 from pipeline.settings.schema import Data, Model, Settings, Train
 

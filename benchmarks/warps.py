@@ -13,7 +13,7 @@ from pipeline.base.preparation import Preparation
 from pipeline.images.rotation import with_rotations
 from pipeline.images.warping import patterns_for, random_weights, warped
 from pipeline.network.initial import initial_network
-from pipeline.network.plan import learning_rates, target_table
+from pipeline.network.schedule import learning_rates, target_table
 from pipeline.network.training import Training
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Settings

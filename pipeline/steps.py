@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.images.rotation import augmented
+from pipeline.network.history import Epoch, best_epoch
 from pipeline.network.model import Network
-from pipeline.network.training import Epoch, Training
+from pipeline.network.training import Training
 from pipeline.settings.schema import Settings
 from pipeline.terminal.progress import Progress
 from pipeline.weights.checkpoint import Checkpoint
@@ -48,7 +49,8 @@ def train(
     if checkpoint:
         checkpoint.restore(training)
 
-    with Progress(training.steps_done, training.total_steps, quiet) as progress:
+    done = len(training.history) * len(digits.labels)
+    with Progress(done, training.schedule.total_samples, quiet) as progress:
         if not settings.train.shuffle and (digits.labels[:-1] <= digits.labels[1:]).all():
             progress.say("warning: the images are sorted by class, so train.shuffle should be true")
         while not training.reason_to_stop:
@@ -61,7 +63,7 @@ def train(
         if training.reason_to_stop != "epochs":
             progress.say(f"Stopped by train.{training.reason_to_stop}")
         if settings.train.patience:
-            progress.say(f"Keeping the weights of epoch {training.best_epoch}")
+            progress.say(f"Keeping the weights of epoch {best_epoch(training.history)}")
 
     return training.result(), training.history
 

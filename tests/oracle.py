@@ -7,23 +7,24 @@ ACTIVATIONS = {
     "sigmoid": expit,
     "tanh": np.tanh,
     "relu": lambda z: np.maximum(z, 0),
+    "leaky_relu": lambda z: np.maximum(z, z / 100),
     "softmax": lambda z: softmax(z, axis=1),
 }
 
 
-def outputs(weights, biases, activations, x):
-    for w, b, name in zip(weights, biases, activations, strict=True):
-        x = ACTIVATIONS[name](x @ w + b)
+def outputs(weights, biases, activations, x, masks=()):
+    for n, (w, b, name) in enumerate(zip(weights, biases, activations, strict=True)):
+        x = ACTIVATIONS[name](x @ w + b) * (masks[n] if n < len(masks) else 1)
     return x
 
 
-def mean_loss(weights, biases, activations, x, targets):
-    o = outputs(weights, biases, activations, x)
+def mean_loss(weights, biases, activations, x, targets, masks=()):
+    o = outputs(weights, biases, activations, x, masks)
     each = -targets * np.log(o) if activations[-1] == "softmax" else (targets - o) ** 2 / 2
     return each.sum() / len(x)
 
 
-def numerical_gradients(weights, biases, activations, x, targets):
+def numerical_gradients(weights, biases, activations, x, targets, masks=()):
     """Central differences, for the weights and then the biases."""
     gradients = []
     for array in [*weights, *biases]:
@@ -32,10 +33,23 @@ def numerical_gradients(weights, biases, activations, x, targets):
             centre, ends = array[place], []
             for step in (1e-6, -1e-6):
                 array[place] = centre + step
-                ends.append(mean_loss(weights, biases, activations, x, targets))
+                ends.append(mean_loss(weights, biases, activations, x, targets, masks))
             array[place] = centre
             gradients[-1][place] = (ends[0] - ends[1]) / 2e-6
     return gradients
+
+
+def sgd(w, gradient, state, rate, t, momentum):
+    state["v"] = momentum * state.get("v", 0) + gradient
+    w -= rate * state["v"]
+
+
+def adam(w, gradient, state, rate, t, momentum):
+    """Algorithm 1 of Kingma and Ba, 2015."""
+    beta1 = momentum or 0.9
+    state["m"] = beta1 * state.get("m", 0) + (1 - beta1) * gradient
+    state["v"] = 0.999 * state.get("v", 0) + 0.001 * gradient**2
+    w -= rate * state["m"] / (1 - beta1**t) / (np.sqrt(state["v"] / (1 - 0.999**t)) + 1e-8)
 
 
 def bigmoyan_update(w1, b1, w2, b2, pixels, label, rates):

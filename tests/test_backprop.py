@@ -1,64 +1,84 @@
-from dataclasses import replace
+"""Whole steps of training against float64 NumPy, whose gradients are numerical."""
 
 import numpy as np
 import pytest
 
+from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
+from pipeline.network.dropout import Dropout
 from pipeline.network.initial import initial_network
-from pipeline.network.learner import Learner
-from pipeline.network.plan import target_table, update_rule
+from pipeline.network.prediction import layers_of
+from pipeline.network.training import Training
 from pipeline.settings.schema import Model, Train
 from tests import oracle
 
-
-def parameters(network):
-    return [array.astype(float) for array in (*network.weights, *network.biases)]
+BATCH_SIZES = [1, 5, 40]
 
 
-def problem(activation, loss, batch_size, hidden=(5, 4)):
-    rng = np.random.default_rng(0)
-    model = Model(hidden, activation, input_range=(-0.25, 1))
-    network = initial_network(model, loss, Preparation(4), 3, seed=0)
-    biases = tuple(rng.normal(0, 0.3, len(b)).astype(np.float32) for b in network.biases)
-    images = rng.integers(0, 256, (batch_size, 4, 4), np.uint8) * (rng.random((4, 4)) < 0.7)
-    targets = target_table(Train(label_smoothing=0.1), 3)[rng.integers(0, 3, batch_size)]
-    return model, replace(network, biases=biases), images, targets
+def assert_follows_the_oracle(model, train, update, steps=3, atol=5e-6):
+    """The last batch is a short one."""
+    rng, size = np.random.default_rng(0), train.batch_size
+    count = steps * size - size // 2
+    images = rng.integers(0, 256, (count, 4, 4), np.uint8) * (rng.random((count, 4, 4)) < 0.7)
+    labels = (2 - np.arange(count)) % 3
+    training = Training(Digits(images, labels), None, model, train, seed=0)
+    training.run_epoch()
+
+    start = initial_network(model, train.loss, Preparation(4), 3, seed=0)
+    weights, biases = ([a.astype(float) for a in part] for part in (start.weights, start.biases))
+    states = [{} for _ in weights + biases]
+    rates = np.broadcast_to(train.learning_rate, len(weights))
+    low, high = model.input_range
+    for step in range(steps):
+        batch = slice(step * size, (step + 1) * size)
+        x, targets = (
+            low + images[batch].reshape(-1, 16) / 255 * (high - low),
+            np.eye(3)[labels[batch]],
+        )
+        masks = Dropout(train.dropout, 0).masks(layers_of(start), len(x), step + 1)
+        gradients = oracle.numerical_gradients(
+            weights, biases, start.activations, x, targets, masks
+        )
+        for n, (array, gradient) in enumerate(zip(weights + biases, gradients, strict=True)):
+            gradient += train.weight_decay * array * (array.ndim == 2)
+            update(array, gradient, states[n], rates[n % len(rates)], step + 1, train.momentum)
+    trained = training.network()
+    for actual, wanted in zip(trained.weights + trained.biases, weights + biases, strict=True):
+        np.testing.assert_allclose(actual, wanted, atol=atol)
 
 
-def gradients(network, images, targets):
-    arrays, layers = parameters(network), len(network.weights)
-    x = images.reshape(len(images), -1) / 255 * 1.25 - 0.25
-    return oracle.numerical_gradients(
-        arrays[:layers], arrays[layers:], network.activations, x, targets
-    )
-
-
-@pytest.mark.parametrize("batch_size", [1, 5, 40])
-@pytest.mark.parametrize("hidden", [(), (1,), (16, 4)])
+@pytest.mark.parametrize("batch_size", BATCH_SIZES)
+@pytest.mark.parametrize("hidden", [(), (1,), (17, 4)])
 @pytest.mark.parametrize("loss", ["squared_error", "cross_entropy"])
-@pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu"])
-def test_an_update_is_the_numerical_gradient(activation, loss, hidden, batch_size):
-    model, network, images, targets = problem(activation, loss, batch_size, hidden)
-    learner = Learner(network, update_rule(model, Train()), batch_size)
-    rates = np.ones((1, len(network.weights)), np.float32)
-    learner.learn(images, np.arange(batch_size), targets, rates, np.zeros(2))
-    before, after = parameters(network), parameters(learner.network())
-    for old, new, gradient in zip(before, after, gradients(network, images, targets), strict=True):
-        np.testing.assert_allclose(old - new, gradient, atol=2e-6)
+@pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu", "leaky_relu"])
+def test_plain_descent(activation, loss, hidden, batch_size):
+    train = Train(batch_size=batch_size, loss=loss, learning_rate=0.5, shuffle=False)
+    assert_follows_the_oracle(Model(hidden, activation, input_range=(-0.25, 1)), train, oracle.sgd)
 
 
-@pytest.mark.parametrize("batch_size", [1, 5, 40])
-def test_momentum_decay_and_a_rate_for_each_layer(batch_size):
-    model, network, images, targets = problem("tanh", "cross_entropy", batch_size)
-    rule = update_rule(model, Train(momentum=0.8, weight_decay=0.05))
-    learner, rates = Learner(network, rule, batch_size), np.float32([[0.1, 0.2, 0.3]])
-    expected = parameters(network)
-    velocities = [np.zeros_like(array) for array in expected]
-    for _ in range(4):
-        for n, gradient in enumerate(gradients(learner.network(), images, targets)):
-            decay = 0.05 * expected[n] if n < 3 else 0
-            velocities[n] = 0.8 * velocities[n] + gradient + decay
-            expected[n] -= rates[0, n % 3] * velocities[n]
-        learner.learn(images, np.arange(batch_size), targets, rates, np.zeros(2))
-    for actual, wanted in zip(parameters(learner.network()), expected, strict=True):
-        np.testing.assert_allclose(actual, wanted, atol=5e-6)
+@pytest.mark.parametrize("batch_size", BATCH_SIZES)
+@pytest.mark.parametrize("dropout", [0, 0.3])
+@pytest.mark.parametrize("input_range", [(0, 1), (0.01, 1)])
+@pytest.mark.parametrize(
+    ("optimizer", "momentum", "decay"), [("sgd", 0.8, 0.05), ("adam", 0, 0), ("adam", 0.5, 0.05)]
+)
+def test_optimisers_with_dropout_and_a_rate_for_each_layer(
+    optimizer, momentum, decay, input_range, dropout, batch_size
+):
+    train = Train(
+        learning_rate=(0.01, 0.02, 0.03), batch_size=batch_size, optimizer=optimizer,
+        momentum=momentum, weight_decay=decay, dropout=dropout, shuffle=False,
+    )  # fmt: skip
+    model = Model((5, 4), "tanh", input_range=input_range)
+    assert_follows_the_oracle(model, train, getattr(oracle, optimizer), steps=5, atol=2e-5)
+
+
+def test_dropout_leaves_out_its_share_afresh_and_keeps_the_mean():
+    layers = layers_of(initial_network(Model((300, 200)), "cross_entropy", Preparation(4), 3, 0))
+    first, second = Dropout(0.25, seed=0).masks(layers, 100, step=1)
+    assert (first.shape, second.shape) == ((100, 300), (100, 200))
+    assert np.unique(first) == pytest.approx([0, 4 / 3])
+    assert np.mean(first == 0) == pytest.approx(0.25, abs=0.01)
+    for seed, step in [(0, 2), (1, 1)]:
+        other, _ = Dropout(0.25, seed).masks(layers, 100, step)
+        assert np.mean((first == 0) & (other == 0)) == pytest.approx(0.25**2, abs=0.01)

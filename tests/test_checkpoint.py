@@ -10,7 +10,7 @@ from pipeline.settings.schema import Model, Settings, Train, Warp
 from pipeline.stages.train import train
 from pipeline.weights import checkpoint
 
-MODEL, WARP = Model(hidden=(20,), input_range=(0.01, 1)), Warp(rotation=10)
+MODEL, WARP = Model((20,), "leaky_relu", input_range=(0.01, 1)), Warp(rotation=10)
 TRAIN = Train(epochs=6, batch_size=32, momentum=0.9, schedule="triangle", patience=4)
 
 
@@ -48,8 +48,12 @@ def interrupt(workspace, settings=TRAIN, after=3):
 
 @pytest.mark.parametrize("after", [1, 5])
 @pytest.mark.parametrize("batch_size", [4, 32])
-def test_resumed_equals_uninterrupted(workspace, capsys, batch_size, after):
-    settings = replace(TRAIN, batch_size=batch_size, learning_rate=0.03)
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"momentum": 0.0}, {"optimizer": "adam", "dropout": 0.2, "learning_rate": 0.003}],
+)
+def test_resumed_equals_uninterrupted(workspace, capsys, batch_size, after, changes):
+    settings = replace(TRAIN, batch_size=batch_size, **{"learning_rate": 0.03} | changes)
     expected = finish(workspace, settings)
     interrupt(workspace, settings, after)
     assert finish(workspace, settings) == expected
@@ -74,7 +78,7 @@ def test_another_runs_checkpoint_is_left_alone(workspace, mnist, capsys, monkeyp
     if change == "data":
         save_digits(mnist.take(slice(1, 301)), workspace.augmented, "train")
     if change == "code":
-        monkeypatch.setattr(checkpoint, "source_digest", lambda: "edited")
+        monkeypatch.setattr(checkpoint, "source_digest", lambda *_: "edited")
     settings = replace(TRAIN, momentum=0.8) if change == "settings" else TRAIN
     finish(workspace, settings, seed=int(change == "seed"))
     assert "Resuming" not in capsys.readouterr().out

@@ -1,23 +1,24 @@
 import math
-import time
+import warnings
 
-import numba
 import numpy as np
 import pytest
 import scipy.special
 import scipy.stats
 
-from pipeline.network.activations import NUMBERS, activate
+from pipeline.network.activations import ACTIVATIONS
 from pipeline.network.initial import normal
-from pipeline.numerics import threads
-from pipeline.numerics.descent import Step
-from pipeline.numerics.elementary import log, sine_and_cosine
-from pipeline.numerics.memory import padded
-from pipeline.numerics.product import affine, descend, times_transpose
+from pipeline.network.losses import SOFTMAX
+from pipeline.numerics import running
+from pipeline.numerics.elementary import log, power, sine_and_cosine
+from pipeline.numerics.formulas import elementwise, flushed
+from pipeline.numerics.memory import working_copy
+from pipeline.numerics.products import OuterProduct, affine, matmul
 from pipeline.numerics.random import Stream
-from tests.oracle import ACTIVATIONS
+from pipeline.numerics.sums import column_sums
+from tests import oracle
 
-SIZES = [1, 2, 3, 10, 16, 17, 63, 64, 65, 100, 129, 300, 530]
+SIZES = [1, 2, 3, 10, 16, 17, 63, 64, 65, 100, 129, 300, 530, 1100]
 
 
 def sparse(rng, *shape):
@@ -32,58 +33,107 @@ def one_chain(a, b, start):
     return total
 
 
-@numba.njit
-def compiled_affine(x, weights, biases):
-    return affine(x, weights, biases)
+@pytest.fixture(params=[1, 3])
+def threads(request, monkeypatch):
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", request.param)
+    monkeypatch.setattr(running, "_LEAST_WORK_PER_THREAD", 1)
+    with running.on_all_cores():
+        yield
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_a_product_is_one_chain_whatever_the_shape_and_layout(seed):
+@pytest.mark.parametrize("seed", range(20))
+def test_a_product_is_one_chain_whatever_the_shape_and_layout(seed, threads):
     rng = np.random.default_rng(seed)
-    m, k, n = rng.choice(SIZES, 3)
+    m, k, n = rng.choice(SIZES[:-1]), *rng.choice(SIZES, 2)
     a, b, start = sparse(rng, m, k), sparse(rng, k, n), sparse(rng, n)
     expected = one_chain(a, b, start)
-    for layout in (np.array, np.asfortranarray, padded, lambda x: x.repeat(2, axis=1)[:, ::2]):
+    gapped, upside_down = lambda x: x.repeat(2, axis=1)[:, ::2], lambda x: x[::-1].copy()[::-1]
+    for layout in (np.array, np.asfortranarray, np.float64, working_copy, gapped, upside_down):
         assert np.array_equal(affine(layout(a), layout(b), start), expected)
-    assert np.array_equal(compiled_affine(a, padded(b), start), expected)
-    assert np.array_equal(times_transpose(a, b.T.copy()), one_chain(a, b, start * 0))
+    assert np.array_equal(column_sums(b), one_chain(np.ones((1, k)), b, start * 0)[0])
+    sums = working_copy(np.tile(start, (m, 1)))
+    OuterProduct(a.T.copy(), b).add_to(sums)
+    assert np.array_equal(sums, expected)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_a_step_of_descent(seed):
+@elementwise
+def move(w, gradient, velocity, rate):
+    velocity *= 0.5
+    velocity += gradient
+    w -= rate * velocity
+    return np.where((w > 0) & ~(velocity > 1), w**2, np.sqrt(abs(w)) / 3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_formula_gives_numpys_bits_also_on_a_product(seed, threads):
     rng = np.random.default_rng(seed)
-    m, k, n = rng.choice(SIZES, 3)
+    m, k, n = rng.choice(SIZES[:-1], 3)
     x, delta = sparse(rng, m, k), sparse(rng, m, n)
-    weights, velocity = sparse(rng, k, n), sparse(rng, k, n)
-    new_velocity = 0.9 * velocity + 0.01 * weights + x.T.astype(float) @ delta
-    new_weights = weights - 0.1 * new_velocity
-    descend(weights, velocity, x, delta, Step(*np.float32([0.1, 0.9, 0.01])))
-    np.testing.assert_allclose(velocity, new_velocity, atol=1e-4)
-    np.testing.assert_allclose(weights, new_weights, atol=1e-5)
+    start, matrix = [sparse(rng, k, n), sparse(rng, k, n)], matmul(x.T, delta)
+    w, velocity = np.array(start)
+    expected = move.__wrapped__(w, matrix, velocity, 0.1), w, velocity
+    for gradient in (matrix, OuterProduct(x, delta)):
+        w, velocity = np.array(start)
+        assert np.array_equal([move(w, gradient, velocity, 0.1), w, velocity], expected)
 
 
-def test_an_idle_velocity_reaches_zero_without_becoming_denormal():
-    weights, velocity, nothing = np.float32([[[1]], [[1e-29]], [[0]]])
-    descend(weights, velocity, nothing, nothing, Step(*np.float32([0.1, 0.01, 0])))
-    assert velocity[0, 0] == 0
+def test_a_weight_gradient_acts_as_its_matrix():
+    x, delta = np.float32([[1, 2]]), np.float32([[3, 4, 5]])
+    gradient, matrix = OuterProduct(x, delta), x.T @ delta
+    assert np.array_equal(1 - gradient * gradient, 1 - matrix * matrix)
+    assert (gradient.max(), np.linalg.norm(gradient[1]), f"{gradient}") == (
+        10,
+        np.float32(200**0.5),
+        repr(matrix),
+    )
 
 
-@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_a_formula_that_cannot_be_compiled_runs_in_numpy_and_says_why():
+    z = np.float32([[0.5, 2]])
+    with pytest.warns(UserWarning, match="sin.*depend on the CPU"):
+        assert np.array_equal(elementwise(lambda z: np.sin(z))(z), np.sin(z))
+
+
+def test_shapes_that_do_not_fit_never_reach_a_kernel():
+    a, b = np.ones((2, 3), np.float32), np.ones((4, 2), np.float32)
+    for misuse in [
+        lambda: matmul(a, b),
+        lambda: affine(b, a, b[0]),
+        lambda: move(a, b, a, 1),
+        lambda: move(a.astype(float), a, a, 1),
+        lambda: OuterProduct(a, a).add_to(np.ones((3, 3), np.float32)),
+    ]:
+        with pytest.raises(ValueError):
+            misuse()
+
+
+def test_tiny_state_becomes_zero_before_it_is_denormal():
+    assert flushed(np.float32([1e-31, -1e-31, 1e-29])).tolist() == [0, 0, np.float32(1e-29)]
+
+
+@pytest.mark.parametrize("name", oracle.ACTIVATIONS)
 def test_activations(name):
     z = np.float32([*np.linspace(-30, 30, 9996), -1e30, 1e30, 0, 500]).reshape(-1, 10)
-    expected = ACTIVATIONS[name](z.astype(float))
-    np.testing.assert_allclose(activate(NUMBERS[name], z), expected, rtol=1e-6, atol=2e-7)
+    with warnings.catch_warnings(action="error"):  # it must be compiled, not run in NumPy
+        actual = ACTIVATIONS.get(name, SOFTMAX).function(z)
+    np.testing.assert_allclose(actual, oracle.ACTIVATIONS[name](z.astype(float)), 1e-6, 2e-7)
 
 
 def test_small_sigmoids_keep_their_relative_precision():
     z = np.linspace(-39, 0, 5000, dtype=np.float32)[None]
     expected = scipy.special.expit(z.astype(float))
-    np.testing.assert_allclose(activate(NUMBERS["sigmoid"], z), expected, rtol=4e-7)
+    np.testing.assert_allclose(ACTIVATIONS["sigmoid"].function(z), expected, rtol=4e-7)
 
 
 def test_log():
     x = np.geomspace(1e-300, 1e300, 5001)
     np.testing.assert_allclose(log(x), np.log(x), rtol=1e-15, atol=1e-15)
+
+
+def test_power():
+    assert [power(0.999, n) for n in (0, 1, 2, 5000)] == pytest.approx(
+        0.999 ** np.r_[0, 1, 2, 5000], 1e-12
+    )
 
 
 def test_sine_and_cosine():
@@ -96,6 +146,8 @@ def test_sine_and_cosine():
 def test_random_numbers_have_their_distributions():
     assert scipy.stats.kstest(Stream(0, "a").uniform(50_000), "uniform", (-1, 2)).pvalue > 0.01
     assert scipy.stats.kstest(normal(Stream(0, "a"), 50_000), "norm").pvalue > 0.01
+    kept = [Stream(seed, "a").chances(0.3, 333, 151).mean() for seed in range(200)]
+    assert scipy.stats.kstest(kept, "norm", (0.3, (0.21 / 333 / 151) ** 0.5)).pvalue > 0.01
     orders = [tuple(Stream(seed, "a").permutation(4)) for seed in range(2400)]
     counts = [orders.count(order) for order in set(orders)]
     assert len(counts) == math.factorial(4)
@@ -105,17 +157,3 @@ def test_random_numbers_have_their_distributions():
 def test_streams_differ_by_seed_purpose_and_index():
     keys = [(0, "a", 0), (0, "a", 0), (1, "a", 0), (0, "b", 0), (0, "a", 1)]
     assert len({Stream(*key).uniform(1)[0] for key in keys}) == 4
-
-
-@pytest.mark.parametrize(("seconds", "best"), [({1: 1e-3, 2: 6e-4}, 2), ({1: 1e-3, 2: 3e-2}, 1)])
-def test_the_pacer_settles_on_the_faster_number_of_threads(monkeypatch, seconds, best):
-    clock, chosen, done = [0.0], [], []
-    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(numba, "get_num_threads", lambda: 2)
-    monkeypatch.setattr(numba, "set_num_threads", chosen.append)
-    for piece in threads.Pacer().pieces(range(20_000)):
-        clock[0] += len(piece) * seconds[chosen[-1]]
-        done += piece
-    assert done == list(range(20_000))
-    assert clock[0] < 1.07 * 20_000 * seconds[best]
-    assert chosen[-1] == 2

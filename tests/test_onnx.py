@@ -11,6 +11,7 @@ from pipeline import api
     [
         ("default", {"model.hidden": [64]}),
         ("fast", {"model.hidden": [64, 32], "model.activation": "tanh"}),
+        ("default", {"model.hidden": [64], "model.activation": "leaky_relu"}),
         ("rashid", {"model.hidden": [30]}),
         (
             "default",

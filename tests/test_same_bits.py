@@ -29,7 +29,6 @@ def needs(*features):
 BELOW_AVX512 = [name for name in __cpu_dispatch__ if "512" not in name and name != "X86_V4"]
 VARIANTS = [
     *(pytest.param({"NUMBA_NUM_THREADS": n}, id=f"{n} threads") for n in ("1", "2", "5")),
-    pytest.param({"NUMBA_THREADING_LAYER": "workqueue"}, id="without OpenMP"),
     pytest.param(x86("x86-64", "", "Nehalem"), id="baseline", marks=needs()),
     pytest.param(x86("haswell", "", "Haswell", BELOW_AVX512), id="AVX2", marks=needs("AVX2")),
     pytest.param(
@@ -61,10 +60,31 @@ def test_verify_fails_on_other_bits(monkeypatch, capsys):
 
 
 def test_copies_of_the_project_share_compiled_code_until_it_is_edited(finished_project, project):
-    code = "from pipeline.numerics.compiler import cache_folder; print(cache_folder())"
+    code = "from pipeline.numerics.kernels.caching import cache_folder; print(cache_folder())"
     shared = finished_project.run("python", "-c", code)
     assert project.run("python", "-c", code) == shared
     homeless = project.run("env", "NUMBA_CACHE_DIR=params.yaml/cache", "python", "-c", code)
-    assert "numerics/__pycache__" in homeless
-    project.edit("pipeline/numerics/lanes.py", "TILE = 64", "TILE = 32")
+    assert "kernels/__pycache__" in homeless
+    project.edit("pipeline/numerics/memory.py", "LINE = 16", "LINE = 8")
     assert project.run("python", "-c", code) != shared
+
+
+def test_a_damaged_cache_heals_itself(tmp_path):
+    code = "import numpy as np; from pipeline.numerics.sums import add_squared_errors as add; "
+    code += "print(add(1.0, *np.float32([[1, 2], [4, 6]])))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
+
+    def run():
+        output = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment)
+        assert output.split()[-1] == b"13.5"
+        return "loaded" if b"data loaded" in output else "compiled"
+
+    assert run() == "compiled"
+    for suffix, damage in {
+        "nbi": lambda b: b"",
+        "nbc": lambda b: b[:200] + bytes(999) + b[1199:],
+    }.items():
+        [path] = tmp_path.rglob(f"*.{suffix}")
+        path.write_bytes(damage(path.read_bytes()))
+        assert run() == "compiled"
+    assert run() == "loaded"

@@ -6,10 +6,10 @@ import pytest
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import Preparation
 from pipeline.network.initial import hidden_units, initial_network
-from pipeline.network.plan import learning_rates, target_table
 from pipeline.network.prediction import classify
+from pipeline.network.schedule import learning_rates, target_table
 from pipeline.network.training import Training
-from pipeline.numerics import threads
+from pipeline.numerics import replay
 from pipeline.scoring import scores
 from pipeline.settings.schema import Model, Train, Warp
 from tests import oracle
@@ -34,7 +34,7 @@ def same(a, b):
 def test_the_seed_alone_decides_the_result(training, monkeypatch):
     first = training()
     network = first.run()
-    monkeypatch.setattr(threads, "_PIECE_SECONDS", 1e-9)
+    monkeypatch.setattr(replay, "_MOST_SAMPLES_AT_ONCE", 1)
     again = training()
     assert same(again.run(), network)
     assert again.history == first.history
@@ -110,6 +110,34 @@ def test_a_deskewing_network_deskews_what_it_classifies(training, mnist_test):
 def test_divergence_names_the_rate(training, rate, batch_size):
     with pytest.raises(UserError, match="diverged.*train.learning_rate"):
         training(learning_rate=rate, batch_size=batch_size).run()
+
+
+@pytest.mark.parametrize(
+    ("model", "changes"),
+    [
+        (Model((32,), "tanh", input_range=(40, 41)), {"learning_rate": 0.3}),  # saturated
+        (MODEL, {"weight_decay": 1.0}),  # shrunk to nothing
+        (
+            Model((9, 9, 9), "sigmoid", init="uniform"),
+            {"batch_size": 1, "momentum": 0, "loss": "squared_error"},
+        ),
+    ],
+)
+def test_a_network_with_one_answer_is_no_result(training, model, changes):
+    with pytest.raises(UserError, match="nearly every picture for a"):
+        training(model, **changes).run()
+
+
+def test_a_network_that_has_barely_begun_is_a_result(training, mnist):
+    network = training(Model((9,), "sigmoid", init="uniform"), batch_size=1, max_updates=5).run()
+    assert len(set(classify(network, mnist.images[:100]))) == 1
+
+
+def test_dropout_is_off_when_a_network_classifies(training, mnist):
+    network, images = training(dropout=0.5).run(), mnist.images[:200]
+    parts = network.weights, network.biases, network.activations, images.reshape(-1, 784) / 255
+    assert np.array_equal(classify(network, images), oracle.outputs(*parts).argmax(axis=1))
+    assert not same(network, training().run())
 
 
 def test_schedule_and_targets():

@@ -62,6 +62,32 @@ def batch_epoch(train: Train) -> Callable[..., Any]:
     return jax.jit(lambda state, data: jax.lax.scan(step, state, data)[0])
 
 
+def adam_epoch(train: Train) -> Callable[..., Any]:
+    """Like `batch_epoch`, for one hidden layer with dropout."""
+    kept = 1 - train.dropout
+
+    def loss(layers: Any, x: Any, t: Any, mask: Any) -> Any:
+        (w1, b1), (w2, b2) = layers
+        z = jnp.where(mask, jax.nn.relu(x @ w1 + b1) / kept, 0) @ w2 + b2
+        return -(t * jax.nn.log_softmax(z)).sum() / len(x)
+
+    def step(state: Any, batch: Any) -> Any:
+        (layers, means, squares, n), (x, t, rate) = state, batch
+        # Draws of 16 bits, as ours are, need half the random numbers of `random.bernoulli`.
+        key, shape = jax.random.fold_in(jax.random.key(0), n), (len(x), len(layers[0][1]) // 2)
+        draws = jax.random.bits(key, shape).view(jnp.uint16)
+        gradients = jax.grad(loss)(layers, x, t, draws <= round(kept * 65535))
+        means = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, means, gradients)
+        squares = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, squares, gradients)
+        rate, root = rate / (1 - 0.9**n), jax.lax.rsqrt(1 - 0.999**n)
+        layers = jax.tree.map(
+            lambda p, m, s: p - rate * m / (jnp.sqrt(s) * root + 1e-8), layers, means, squares
+        )
+        return (layers, means, squares, n + 1), None
+
+    return jax.jit(lambda state, data: jax.lax.scan(step, (*state, state[1], 1), data)[0])
+
+
 def at_rest(network: Network) -> Any:
     layers = layers_of(network)
     return layers, jax.tree.map(jnp.zeros_like, layers)
@@ -69,7 +95,7 @@ def at_rest(network: Network) -> Any:
 
 def batches(job: Job) -> Entry:
     epoch, start, shape = (
-        batch_epoch(job.train),
+        (adam_epoch if job.train.optimizer == "adam" else batch_epoch)(job.train),
         at_rest(job.start),
         (job.steps, job.train.batch_size),
     )

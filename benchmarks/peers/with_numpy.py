@@ -45,7 +45,7 @@ def classify(network: Network, inputs: Floats) -> Entry:
 
 
 def scikit_learn(job: Job) -> Entry:
-    """It has no squared error for classes, so with the classic recipes it uses cross-entropy."""
+    """It has no squared error for classes, so there it uses cross-entropy. It has no dropout."""
     model, train = job.model, job.train
     ready: list[MLPClassifier] = []
 
@@ -53,8 +53,9 @@ def scikit_learn(job: Job) -> Entry:
         network = MLPClassifier(
             model.hidden,
             model.activation.replace("sigmoid", "logistic"),
-            solver="sgd",
+            solver=train.optimizer,
             alpha=0,
+            epsilon=5e-10,  # it adds this before the correction, which is about 20 at the start
             batch_size=train.batch_size,
             learning_rate_init=train.learning_rate,
             momentum=train.momentum,

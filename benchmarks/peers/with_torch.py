@@ -14,9 +14,11 @@ def tensors(network: Network) -> list[torch.Tensor]:
     return [torch.tensor(array) for layer in layers for array in layer]
 
 
-def logits(parameters: list[torch.Tensor], x: torch.Tensor) -> torch.Tensor:
+def logits(parameters: list[torch.Tensor], x: torch.Tensor, dropout: float = 0) -> torch.Tensor:
     for n in range(0, len(parameters), 2):
-        x = torch.addmm(parameters[n + 1], x.relu_() if n else x, parameters[n])
+        if n:
+            x = functional.dropout(x.relu_(), dropout) if dropout else x.relu_()
+        x = torch.addmm(parameters[n + 1], x, parameters[n])
     return x
 
 
@@ -52,9 +54,11 @@ def batches(job: Job) -> Entry:
     def epoch() -> torch.Tensor:
         parameters = [tensor.requires_grad_() for tensor in tensors(job.start)]
         optimiser = torch.optim.SGD(parameters, train.learning_rate, train.momentum, fused=True)
+        if train.optimizer == "adam":
+            optimiser = torch.optim.Adam(parameters, train.learning_rate, fused=True)
         for x, y in zip(*data, strict=True):
             optimiser.zero_grad()
-            functional.cross_entropy(logits(parameters, x), y).backward()
+            functional.cross_entropy(logits(parameters, x, train.dropout), y).backward()
             optimiser.step()
         return parameters[0].detach()
 

@@ -1,12 +1,14 @@
 """The picture that a network has in mind for each class. No tracked file depends on these bits."""
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import logit
 
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import flat
+from pipeline.network.backprop import backward, forward
+from pipeline.network.losses import SOFTMAX
 from pipeline.network.model import Network
-from pipeline.network.prediction import features
+from pipeline.network.prediction import features, layers_of
 
 _LOW, _HIGH = 0.01, 0.99
 _EXAMPLES, _NEIGHBOURS, _NEARNESS = 2000, 16, 0.5
@@ -28,7 +30,7 @@ def back_query(network: Network) -> Floats:
     return signal.astype(np.float32)
 
 
-def climbed(network: Network, images: Pixels) -> Floats:
+def gradient_ascent(network: Network, images: Pixels) -> Floats:
     """For networks with no inverse: the mean image, changed to raise each class's score.
 
     Plain gradients give speckle, so each step is multiplied by the covariance of `images`, which
@@ -52,21 +54,9 @@ def climbed(network: Network, images: Pixels) -> Floats:
 def input_gradients(network: Network, x: Floats, labels: Integers) -> Floats:
     """Of each label's log-softmax, with respect to its row of `x`, which is ink from 0 to 1."""
     low, high = network.preparation.input_range
-    y, slopes = low + (high - low) * x, []
-    for weights, biases, name in zip(
-        network.weights, network.biases, network.activations[:-1], strict=False
-    ):
-        y, slope = _output_and_slope(name, y @ weights + biases)
-        slopes.append(slope)
-    signal = -softmax(y @ network.weights[-1] + network.biases[-1], axis=1)
-    signal[np.arange(len(labels)), labels] += 1
-    for weights, slope in zip(network.weights[:0:-1], slopes[::-1], strict=True):
-        signal = signal @ weights.T * slope
-    return signal @ network.weights[0].T * (high - low)
-
-
-def _output_and_slope(activation: str, z: Floats) -> tuple[Floats, Floats]:
-    if activation == "relu":
-        return np.maximum(z, 0), (z > 0).astype(z.dtype)
-    y = np.tanh(z) if activation == "tanh" else expit(z)
-    return y, 1 - y * y if activation == "tanh" else y * (1 - y)
+    *hidden, last = layers_of(network)
+    layers = [*hidden, last._replace(activation=SOFTMAX)]
+    targets = np.eye(network.sizes[-1], dtype=np.float32)[labels]
+    first, *_ = backward(layers, forward(layers, low + (high - low) * x), targets)
+    # That is for the mean cross-entropy, which falls as the log-softmax rises.
+    return first.weights.delta @ layers[0].weights.T * (-len(x) * (high - low))

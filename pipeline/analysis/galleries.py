@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pipeline.analysis.backquery import back_query, climbed, is_invertible
+from pipeline.analysis.backquery import back_query, gradient_ascent, is_invertible
 from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.digits import Digits
 from pipeline.images.rotation import with_rotations
@@ -59,7 +59,7 @@ def first_layer(network: Network) -> list[Tile]:
 
 
 def imagined(network: Network, train: Digits) -> list[Tile]:
-    ink = back_query(network) if is_invertible(network) else climbed(network, train.images)
+    ink = back_query(network) if is_invertible(network) else gradient_ascent(network, train.images)
     pictures = (
         np.rint(255 * ink)
         .astype(np.uint8)

@@ -1,7 +1,7 @@
 """Tiny runs of the whole pipeline, whose outputs must have the same hashes on every machine.
 
-Between them they use every activation, loss, initialisation and warp, both kinds of product, and
-the photo reader.
+Between them they use every activation, loss, optimiser, initialisation and warp, both kinds of
+product, and the photo reader.
 """
 
 import hashlib
@@ -44,16 +44,18 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "df84463fc336a701",
+        "699e003418344054",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
-            model=Model(hidden=(90,), activation="tanh", input_range=(-1, 1), deskew=True),
-            train=replace(_MODERN, batch_size=40, loss="squared_error", patience=1),
+            model=Model(hidden=(90,), activation="tanh", input_range=(-0.25, 1), deskew=True),
+            train=replace(
+                _MODERN, batch_size=40, loss="squared_error", patience=1, learning_rate=0.2
+            ),
         ),
     ),
     Case(
         "sigmoid, a sample at a time",
-        "05fd1ed0eb0cedd7",
+        "b7191017fa1701a7",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -65,6 +67,16 @@ CASES = (
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
+        ),
+    ),
+    Case(
+        "leaky ReLU, Adam, dropout",
+        "128463ba58d9b5ef",
+        Settings(
+            model=Model(hidden=(170,), activation="leaky_relu", input_range=(0.01, 1)),
+            train=replace(
+                _MODERN, batch_size=50, optimizer="adam", learning_rate=0.003, dropout=0.2
+            ),
         ),
     ),
 )
@@ -107,7 +119,7 @@ def _save_shapes(path: Path) -> None:
 
 def _save_photos(folder: Path) -> None:
     """Slanted zeros on ruled, grainy and unevenly lit paper."""
-    (folder / "0").mkdir(parents=True)
+    (folder / "128463ba58d9b5ef").mkdir(parents=True)
     for side in (40, 130, 330):
         y, x = np.indices((side, side)) / side - 0.5
         radius = np.sqrt(y * y + 3 * np.square(x + y / 5))

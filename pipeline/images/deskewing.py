@@ -1,11 +1,12 @@
 """Stands slanted handwriting upright, so that the network need not learn every slant."""
 
 import numpy as np
+from numba import intp, uint8
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.digits import flat
 from pipeline.images.sampler import sample
-from pipeline.numerics.compiler import compiled
+from pipeline.numerics.kernels.compiler import compiled, given
 from pipeline.numerics.threads import share_out
 
 # A flat stroke has no slant to speak of; without these limits it would be sheared away.
@@ -20,7 +21,7 @@ def deskewed(images: Pixels) -> Pixels:
     return out.reshape(images.shape)
 
 
-@compiled
+@compiled(uint8[:, ::1], given(uint8, 2), intp)
 def _deskew(out: Pixels, images: Pixels, side: int) -> None:
     centre = (side - 1) / 2
     rows, columns = np.empty(side * side, np.float32), np.empty(side * side, np.float32)

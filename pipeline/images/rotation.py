@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba import float32, intp, uint8
 
 from pipeline.base.arrays import Doubles, Floats, Pixels
 from pipeline.base.digits import Digits, flat
 from pipeline.images.sampler import blend, corners_of, locate
-from pipeline.numerics.compiler import compiled
 from pipeline.numerics.elementary import sine_and_cosine
+from pipeline.numerics.kernels.compiler import compiled, given
 from pipeline.numerics.threads import share_out
 
 
@@ -36,7 +37,7 @@ def _sources(side: int, angle: float) -> tuple[Doubles, Doubles]:
     return cosine * y + sine * x + centre, cosine * x - sine * y + centre
 
 
-@compiled
+@compiled(uint8[:, :, ::1], given(uint8, 2), intp, given(float32, 3))
 def _rotate(out: Pixels, images: Pixels, side: int, sources: Floats) -> None:
     places = [locate(side, sources[n, 0], sources[n, 1]) for n in range(len(sources))]
     for n in range(len(images)):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.base.arrays import Floats, Pixels
-from pipeline.numerics.compiler import inner
+from pipeline.numerics.kernels.compiler import inner
 
 Corners = NDArray[np.uint32]
 

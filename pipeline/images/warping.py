@@ -8,14 +8,14 @@ two rows of weights, one for the source row and one for the source column.
 import math
 
 import numpy as np
+from numba import float32, intp, uint8
 
 from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.digits import flat
 from pipeline.images.sampler import sample
-from pipeline.numerics.compiler import compiled
 from pipeline.numerics.elementary import sine_and_cosine
-from pipeline.numerics.memory import padded
-from pipeline.numerics.product import affine
+from pipeline.numerics.kernels.compiler import compiled, given
+from pipeline.numerics.kernels.lanes import fma
 from pipeline.numerics.random import Stream
 from pipeline.numerics.threads import share_out
 from pipeline.settings.schema import Warp
@@ -26,7 +26,7 @@ _BUMPS_PER_SIDE = 5
 def warped(images: Pixels, warp: Warp, stream: Stream, out: Pixels | None = None) -> Pixels:
     rows, side = flat(images), images.shape[1]
     out = np.empty(images.shape, np.uint8) if out is None else out
-    out_rows, patterns = out.reshape(rows.shape), padded(patterns_for(warp, side))
+    out_rows, patterns = out.reshape(rows.shape), patterns_for(warp, side)
     weights = random_weights(warp, stream, len(rows), len(patterns))
     share_out(
         lambda part: _warp(out_rows[part], rows[part], side, weights[part], patterns), len(rows)
@@ -66,9 +66,16 @@ def random_weights(warp: Warp, stream: Stream, count: int, patterns: int) -> Flo
     return weights
 
 
-@compiled
+@compiled(uint8[:, ::1], given(uint8, 2), intp, given(float32, 3), given(float32, 2))
 def _warp(out: Pixels, images: Pixels, side: int, weights: Floats, patterns: Floats) -> None:
-    centre = np.full(side * side, (side - 1) / 2, np.float32)
+    sources = np.empty((2, side * side), np.float32)
     for n in range(len(images)):
-        sources = affine(weights[n], patterns, centre)  # (2, pixels)
+        sources[:] = (side - 1) / 2
+        for axis in range(2):
+            for pattern in range(len(patterns)):
+                weight = weights[n, axis, pattern]
+                for pixel in range(side * side):
+                    sources[axis, pixel] = fma(
+                        weight, patterns[pattern, pixel], sources[axis, pixel]
+                    )
         sample(out[n], images[n], side, sources[0], sources[1])

@@ -9,15 +9,13 @@ import numpy as np
 from pipeline.base.arrays import Doubles
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import Preparation
+from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
 from pipeline.numerics.elementary import log
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Model
 
 MAX_WEIGHTS = 200_000_000
-
-# Each loss comes with the output activation that makes its gradient simple.
-OUTPUT_ACTIVATION = {"squared_error": "sigmoid", "cross_entropy": "softmax"}
 
 
 def initial_network(
@@ -32,7 +30,7 @@ def initial_network(
     return Network(
         weights=tuple(matrix.astype(np.float32) for matrix in weights),
         biases=tuple(np.zeros(units, np.float32) for units in sizes[1:]),
-        activations=(*[model.activation] * len(model.hidden), OUTPUT_ACTIVATION[loss]),
+        activations=(*[model.activation] * len(model.hidden), LOSSES[loss].output_activation),
         preparation=replace(preparation, input_range=model.input_range, deskew=model.deskew),
     )
 

@@ -1,27 +1,26 @@
-"""How wrong the outputs are. Training only reports these; it learns from their gradients."""
+"""The losses, each with the output activation that makes its gradient simple.
 
-import numpy as np
+Training only reports a loss's value. It learns from the gradient, which starts as `y - t` for both.
+"""
 
-from pipeline.base.arrays import Doubles, Floats
-from pipeline.numerics.compiler import compiled
-from pipeline.numerics.elementary import log
+from collections.abc import Callable
+from typing import NamedTuple
 
-# A running total of each loss is kept at these places in an array.
-SQUARED_ERROR, CROSS_ENTROPY = range(2)
+from pipeline.base.arrays import Floats
+from pipeline.network.activations import ACTIVATIONS, Activation
+from pipeline.numerics.sums import add_cross_entropies, add_squared_errors, softmax
 
 
-@compiled
-def add_losses(totals: Doubles, outputs: Floats, targets: Floats, cross_entropy: bool) -> None:
-    """Add each sample's ½ e·e to `totals` and, if asked, its -t·log(o)."""
-    o, t = outputs.ravel(), targets.ravel()
-    squares, entropy = totals[SQUARED_ERROR], totals[CROSS_ENTROPY]
-    for n in range(len(o)):
-        error = np.float64(t[n] - o[n])
-        squares += 0.5 * error * error
-    if cross_entropy:
-        logs = np.empty(len(o))
-        for n in range(len(o)):  # apart from the sum, so that this loop can use vectors
-            logs[n] = log(o[n])
-        for n in range(len(o)):
-            entropy -= t[n] * logs[n]
-    totals[SQUARED_ERROR], totals[CROSS_ENTROPY] = squares, entropy
+class Loss(NamedTuple):
+    output_activation: str
+    add: Callable[[float, Floats, Floats], float]  # to a total, for outputs and targets
+
+
+LOSSES = {
+    "squared_error": Loss("sigmoid", add_squared_errors),  # ½ e·e
+    "cross_entropy": Loss("softmax", add_cross_entropies),  # -t·log(y)
+}
+
+# Its slope cancels against that of the cross-entropy.
+SOFTMAX = Activation(function=softmax, slope=lambda z, y: 1, onnx="Softmax")
+OUTPUT_ACTIVATIONS = {"sigmoid": ACTIVATIONS["sigmoid"], "softmax": SOFTMAX}

@@ -6,25 +6,26 @@ from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import flat
 from pipeline.base.errors import UserError
 from pipeline.images.deskewing import deskewed
-from pipeline.network.activations import NUMBERS, activate
+from pipeline.network.activations import ACTIVATIONS
 from pipeline.network.backprop import Layer, forward
+from pipeline.network.losses import OUTPUT_ACTIVATIONS
 from pipeline.network.model import Network
-from pipeline.numerics.background import forward_inputs, split_weights
-from pipeline.numerics.memory import padded
-from pipeline.numerics.product import affine
-
-_IMAGES_AT_ONCE = 1024
+from pipeline.numerics.batches import as_inputs
+from pipeline.numerics.threads import share_out
 
 
 def logits(network: Network, images: Pixels) -> Floats:
     """The output layer before its activation: (images, classes)."""
-    *hidden, last = working_layers(network)
-    rows = flat(features(network, images))
-    z = np.empty((len(rows), network.sizes[-1]), np.float32)
-    for start in range(0, len(rows), _IMAGES_AT_ONCE):
-        chosen = np.arange(start, min(start + _IMAGES_AT_ONCE, len(rows)))
-        signals = forward(hidden, forward_inputs(rows, chosen, *network.preparation.input_scaling))
-        z[chosen] = affine(signals[-1], last.weights, last.biases)
+    layers, pixels = layers_of(network), flat(features(network, images))
+    z = np.empty((len(pixels), network.sizes[-1]), np.float32)
+
+    def run(part: slice) -> None:
+        chosen = np.arange(*part.indices(len(pixels)))
+        z[part] = forward(layers, as_inputs(pixels, chosen, network.preparation.input_scaling))[
+            -1
+        ].z
+
+    share_out(run, len(pixels))
     return z
 
 
@@ -35,14 +36,13 @@ def classify(network: Network, images: Pixels) -> Integers:
 
 def outputs(network: Network, z: Floats) -> Floats:
     """From `logits` to each class's score, between 0 and 1."""
-    return activate(NUMBERS[network.activations[-1]], z)
+    return layers_of(network)[-1].activation.function(z)
 
 
-def working_layers(network: Network) -> list[Layer]:
-    """A copy of the network, laid out for `numerics`."""
-    first, *rest = network.weights
-    parts = zip([split_weights(first), *rest], network.biases, network.activations, strict=True)
-    return [Layer(padded(weights), biases.copy(), NUMBERS[name]) for weights, biases, name in parts]
+def layers_of(network: Network) -> list[Layer]:
+    *hidden, output = network.activations
+    activations = [*(ACTIVATIONS[name] for name in hidden), OUTPUT_ACTIVATIONS[output]]
+    return list(map(Layer, network.weights, network.biases, activations))
 
 
 def features(network: Network, images: Pixels) -> Pixels:

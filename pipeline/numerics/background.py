@@ -7,21 +7,22 @@ one row `u`, so that `W = V + u`, and the column sums of `V` in another row `s`.
     x @ W          is    [ink, c, sum(x)] @ [V; s; u]
     W += x.T @ d   is    [V; s; u] += [ink, sum(ink), c].T @ d
 
-It is the same network and the same update, with two more inputs in place of hundreds.
+It is the same network and the same update, with two more inputs in place of hundreds. It holds
+only if those two lines are all that a step does with `x` and `W`, which the tape shows.
 """
 
 import numpy as np
 
-from pipeline.base.arrays import Floats, Integers, Pixels
-from pipeline.numerics.compiler import compiled
-from pipeline.numerics.product import affine
+from pipeline.base.arrays import Floats
+from pipeline.numerics.memory import is_same, working_copy
+from pipeline.numerics.products import PRODUCT
+from pipeline.numerics.running import Call
+from pipeline.numerics.sums import column_sums
 
 
 def split_weights(weights: Floats) -> Floats:
     """`W` as `[V; s; u]`: (pixels, units) to (pixels + 2, units)."""
-    zeros = np.zeros(weights.shape[1], np.float32)
-    column_sums = affine(np.ones((1, len(weights)), np.float32), weights, zeros)
-    return np.vstack([weights, column_sums, zeros])
+    return working_copy(np.vstack([weights, column_sums(weights), np.zeros_like(weights[0])]))
 
 
 def join_weights(split: Floats) -> Floats:
@@ -29,28 +30,22 @@ def join_weights(split: Floats) -> Floats:
     return split[:-2] + split[-1]
 
 
-@compiled
-def forward_inputs(
-    images: Pixels, chosen: Integers, scale: np.float32, blank: np.float32
-) -> Floats:
-    """`[ink, c, sum(x)]` for the `chosen` rows of `images`, where `x = pixel * scale + blank`."""
-    pixels = images.shape[1]
-    inputs = np.empty((len(chosen), pixels + 2), np.float32)
-    for row in range(len(chosen)):
-        image, total = chosen[row], np.uint32(0)
-        for pixel in range(pixels):
-            inputs[row, pixel] = np.float32(images[image, pixel]) * scale
-            total = np.uint32(total + images[image, pixel])
-        inputs[row, pixels] = blank
-        inputs[row, pixels + 1] = np.float32(total) * scale + np.float32(pixels) * blank
-    return inputs
-
-
-@compiled
-def turn_for_update(inputs: Floats) -> None:
-    """Turn `[ink, c, sum(x)]` into `[ink, sum(ink), c]`."""
-    pixels = inputs.shape[1] - 2
-    for row in range(len(inputs)):
-        blank, total = inputs[row, pixels], inputs[row, pixels + 1]
-        inputs[row, pixels] = total - np.float32(pixels) * blank
-        inputs[row, pixels + 1] = blank
+def factored(
+    calls: list[Call], x: Floats, weights: Floats, inputs: list[Floats], split: Floats
+) -> list[Call] | None:
+    """The calls, with `split` for `weights` and the two matrices in `inputs` for `x`."""
+    uses = [
+        n
+        for n, call in enumerate(calls)
+        if any(np.may_share_memory(m, x) or np.may_share_memory(m, weights) for m in call.matrices)
+    ]
+    if len(uses) != 2 or any(calls[n].kernel is not PRODUCT or calls[n].formula for n in uses):
+        return None
+    forward, update = (calls[n].matrices for n in uses)
+    found = forward[0], forward[1], update[0], update[2], update[3]
+    if not all(map(is_same, found, (x, weights, x.T, weights, weights))):
+        return None
+    calls = list(calls)
+    calls[uses[0]] = calls[uses[0]]._replace(matrices=(inputs[0], split, *forward[2:]))
+    calls[uses[1]] = calls[uses[1]]._replace(matrices=(inputs[1].T, update[1], split, split))
+    return calls

@@ -1,4 +1,4 @@
-"""exp, log, sine and cosine from plain arithmetic.
+"""log, powers, sine and cosine from plain arithmetic.
 
 The versions in NumPy and the C library differ in the last bit from one CPU to the next, and
 training magnifies that bit until the two networks disagree about real digits.
@@ -10,36 +10,12 @@ from typing import Any
 import numpy as np
 
 from pipeline.base.arrays import Doubles
-from pipeline.numerics.compiler import inner
-from pipeline.numerics.lanes import fma
 
-_LN2 = 0.6931471805599453
-_LN2_HIGH = np.float32(_LN2)
-_LN2_LOW = np.float32(_LN2 - float(_LN2_HIGH))
-_ROUNDER = np.float32(1.5 * 2**23)  # a float32 this large has no bits left for a fraction
-_EXP_LIMIT = np.float32(40)  # beyond it, squares of saturated outputs would be slow denormals
-_EXP_SERIES = tuple(np.float32(1 / math.factorial(n)) for n in range(7, -1, -1))
+LN2 = 0.6931471805599453
 _LOG_SERIES = tuple(2 / n for n in range(19, 0, -2))
 _BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
-@inner
-def exp(x: np.float32) -> np.float32:
-    """e**x to float32 precision, with x held to ±40."""
-    x = -_EXP_LIMIT if x < -_EXP_LIMIT else x
-    x = _EXP_LIMIT if x > _EXP_LIMIT else x
-    # e**x = 2**n * e**rest, where n is whole and rest is small.
-    shifted = fma(x, np.float32(1 / _LN2), _ROUNDER)
-    n = shifted - _ROUNDER
-    rest = fma(-n, _LN2_LOW, fma(-n, _LN2_HIGH, x))
-    series = np.float32(0)
-    for coefficient in _EXP_SERIES:
-        series = fma(rest, series, coefficient)
-    two_to_the_n = np.int32((np.float32(shifted).view(np.int32) + 127) << 23).view(np.float32)
-    return series * two_to_the_n
-
-
-@inner
 def log(x: Any) -> Any:
     """The natural logarithm of a positive number, or of an array of them, in float64."""
     # x = 2**n * rest, with rest near 1, and log(rest) = 2 * artanh(s).
@@ -50,7 +26,15 @@ def log(x: Any) -> Any:
     series = 0.0
     for coefficient in _LOG_SERIES:
         series = series * (s * s) + coefficient
-    return n * _LN2 + s * series
+    return n * LN2 + s * series
+
+
+def power(base: float, exponent: int) -> float:
+    """`base ** exponent`, by repeated squaring."""
+    result = 1.0
+    for bit in f"{exponent:b}":
+        result = result * result * (base if bit == "1" else 1)
+    return result
 
 
 def sine_and_cosine(degrees: Doubles) -> tuple[Doubles, Doubles]:

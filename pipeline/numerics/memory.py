@@ -1,29 +1,41 @@
-"""Matrices laid out for whole-cache-line loads and stores."""
+"""Arrays laid out for the kernels: each row starts on a cache line, with zeros up to the next."""
+
+import math
 
 import numpy as np
 
 from pipeline.base.arrays import Floats
-from pipeline.numerics.compiler import inner
-from pipeline.numerics.lanes import LINE
+
+LINE = 16  # float32 numbers in a cache line
 
 
-@inner
-def round_up(count: int, step: int) -> int:
-    return (count + step - 1) // step * step
+def room_for(columns: int) -> int:
+    """The distance between rows. An odd number of lines spreads them over the whole cache."""
+    return ((columns + LINE - 1) // LINE | 1) * LINE
 
 
-@inner
-def aligned(rows: int, columns: int) -> Floats:
-    """An unfilled matrix that starts on a cache line."""
-    memory = np.empty(rows * columns + LINE, np.float32)
-    start = -(np.intp(memory.ctypes.data) // memory.itemsize) % LINE
-    return memory[start : start + rows * columns].reshape(rows, columns)
+def zeros(*shape: int) -> Floats:
+    *rows, columns = shape
+    room = room_for(columns)
+    size = math.prod(rows) * room
+    memory = np.zeros(size + LINE, np.float32)
+    start = -(memory.ctypes.data // memory.itemsize) % LINE
+    return memory[start : start + size].reshape(*rows, room)[..., :columns]
 
 
-def padded(matrix: Floats) -> Floats:
-    """An equal matrix whose rows each start on a cache line, with zeros in between."""
-    rows, columns = matrix.shape
-    memory = aligned(rows, round_up(columns, LINE))
-    memory[:, columns:] = 0
-    memory[:, :columns] = matrix
-    return memory[:, :columns]
+def working_copy(array: Floats) -> Floats:
+    copy = zeros(*array.shape)
+    copy[...] = array
+    return copy
+
+
+def is_padded(matrix: Floats) -> bool:
+    """Whether it has the layout that `zeros` gives."""
+    down, across = matrix.strides
+    spaced = len(matrix) == 1 or down == 4 * room_for(matrix.shape[1])
+    return spaced and across == 4 and not matrix.ctypes.data % (4 * LINE)
+
+
+def is_same(a: Floats, b: Floats) -> bool:
+    """Whether they are the same view of the same memory."""
+    return (a.shape, a.strides) == (b.shape, b.strides) and a.ctypes.data == b.ctypes.data

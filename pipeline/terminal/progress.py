@@ -8,7 +8,9 @@ class Progress(tqdm):  # type: ignore[type-arg]
 
     def __init__(self, done: int, total: int, quiet: bool) -> None:
         hidden = True if quiet else None
-        super().__init__(initial=done, total=total, unit=" updates", leave=False, disable=hidden)
+        super().__init__(
+            initial=done, total=total, unit=" images", unit_scale=True, leave=False, disable=hidden
+        )
         self._quiet = quiet
 
     def say(self, line: str) -> None:

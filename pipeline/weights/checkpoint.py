@@ -15,8 +15,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from pipeline.base.files import partial_path, write_bytes
-from pipeline.network.training import Epoch, Training
-from pipeline.numerics.compiler import source_digest
+from pipeline.network.history import Epoch
+from pipeline.network.training import Training
+from pipeline.numerics.sources import source_digest
 
 _LEAST_SECONDS_BETWEEN_SAVES = 2.0
 _TRAINING_TIME_PER_SAVING_TIME = 100
@@ -33,7 +34,8 @@ class Checkpoint:
     @cached_property
     def _path(self) -> Path:
         shapes = [array.shape for array in self._data]
-        digest = hashlib.sha256(repr((source_digest(), self._settings, shapes)).encode())
+        code = source_digest("base", "images", "network", "numerics")
+        digest = hashlib.sha256(repr((code, self._settings, shapes)).encode())
         for array in self._data:
             digest.update(array.ravel().data)
         return self._folder / f"{digest.hexdigest()[:32]}.checkpoint"
@@ -51,8 +53,8 @@ class Checkpoint:
             print(f"{self._path} is damaged; starting again")
             return
         saved = safetensors.numpy.load(body)
-        for name, array in training.state().items():
-            array[...] = saved[name]
+        for n, array in enumerate(training.state()):
+            array[...] = saved[str(n)]
         training.history[:] = [Epoch(*row) for row in json.loads(saved["history"].tobytes())]
         print(f"Resuming after epoch {len(training.history)}")
 
@@ -61,7 +63,7 @@ class Checkpoint:
             return
         path, start = self._path, time.monotonic()
         arrays: dict[str, NDArray[Any]] = {
-            name: np.ascontiguousarray(array) for name, array in training.state().items()
+            str(n): np.ascontiguousarray(array) for n, array in enumerate(training.state())
         }
         history = json.dumps([astuple(epoch) for epoch in training.history])
         arrays["history"] = np.frombuffer(history.encode(), np.uint8)

@@ -9,6 +9,7 @@ from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
 from pipeline.images.deskewing import LEAST_VARIANCE, MOST_SLANT
 from pipeline.network.model import Network
+from pipeline.network.prediction import layers_of
 
 try:
     import onnx
@@ -54,7 +55,16 @@ _DESKEW = """
 
 
 def save_onnx(network: Network, path: Path) -> None:
-    write_bytes(path, _graph(network).SerializeToString())
+    try:
+        model = _graph(network)
+        onnx.checker.check_model(model)
+    except (onnx.parser.ParseError, onnx.checker.ValidationError) as error:
+        names = ", ".join(dict.fromkeys(network.activations))
+        problem = str(error).strip().splitlines()[0][:200]
+        raise UserError(
+            f"ONNX's opset 17 cannot take one of the activations {names}: {problem}"
+        ) from error
+    write_bytes(path, model.SerializeToString())
 
 
 def _graph(network: Network) -> Any:
@@ -68,10 +78,15 @@ def _graph(network: Network) -> Any:
     if network.preparation.deskew:
         constants |= _deskew_constants(side)
     steps += ["flat = Flatten (pixels)", "scaled = Mul (flat, scale)", "y0 = Add (scaled, blank)"]
-    for n, activation in enumerate(network.activations):
+    for n, (name, layer) in enumerate(zip(network.activations, layers_of(network), strict=True)):
+        if not (operator := layer.activation.onnx):
+            raise UserError(
+                f"ONNX cannot take the activation {name}: "
+                "its entry in pipeline/network/activations.py names no operator"
+            )
         constants |= {f"weights{n}": network.weights[n], f"biases{n}": network.biases[n]}
         steps.append(f"z{n} = Gemm (y{n}, weights{n}, biases{n})")
-        steps.append(f"{'scores' if n == last else f'y{n + 1}'} = {activation.title()} (z{n})")
+        steps.append(f"{'scores' if n == last else f'y{n + 1}'} = {operator} (z{n})")
     steps.append(f"labels = ArgMax <axis = 1, keepdims = 0> (z{last})")
     model = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["": 17], producer_name: "digit-pipeline">

@@ -1,0 +1,1 @@
+"""The code that Numba compiles. Nothing here checks bounds: its callers do."""

@@ -1,0 +1,48 @@
+"""How this project calls Numba."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+from pipeline.numerics.kernels.caching import cached
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Division follows IEEE 754 instead of raising, which lets loops that divide use vectors.
+_OPTIONS = {"error_model": "numpy"}
+
+
+def compiled(*argument_types: Any) -> Callable[[Function], Function]:
+    """For Python to call. It is compiled at its first call, and kept for the next run."""
+
+    def decorate(function: Function) -> Function:
+        jit = numba.njit(argument_types, cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+        machine_code = cache(lambda: cached(jit, function))
+        return cast(Function, wraps(function)(lambda *arguments: machine_code()(*arguments)))
+
+    return decorate
+
+
+def inner(function: Function) -> Function:
+    """Let compiled code call a function. Called from Python, it stays plain Python."""
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def leaf(function: Function) -> Function:
+    """Like `inner`, for a function that makes no array: it need not count references to any."""
+    jit = register_jitable(_nrt=False, forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
+    return cast(Function, jit(function))
+
+
+def as_c_function(kernel: Callable[..., None]) -> Any:
+    """`kernel(call, part)` as machine code with an address; see calls.py."""
+    signature = numba.void(numba.types.CPointer(numba.int64), numba.intp)
+    return cached(numba.cfunc(signature, cache=True, **_OPTIONS), kernel)
+
+
+def given(element: Any, dimensions: int, layout: str = "C") -> Any:
+    """The type of an array that is only read, and so may be a mapped file."""
+    return numba.types.Array(element, dimensions, layout, readonly=True)

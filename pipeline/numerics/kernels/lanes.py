@@ -1,0 +1,171 @@
+"""Vector instructions for Numba, which has no way to write them itself.
+
+A `Lanes` value is a run of float32 numbers held in registers. LLVM maps it onto whatever the CPU
+has (AVX-512, AVX2, SSE, NEON), and each lane is computed as it would be alone. Nothing here checks
+bounds: the caller makes sure that a row has room.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils, codegen
+from numba.extending import intrinsic, models, register_model
+
+from pipeline.numerics.memory import LINE as LINE
+
+WORD = 64  # numbers whose non-zeros are noted in the bits of one uint64
+
+_CPU_FEATURES = (
+    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
+TILE = 128 if "+avx512f" in _CPU_FEATURES else 64  # numbers that are summed in registers at once
+
+
+class Lanes(types.Type):
+    """Whole lines, or part of one. LLVM handles a single vector of an odd length badly."""
+
+    def __init__(self, count: int) -> None:
+        self.lines, self.vector = -(-count // LINE), ir.VectorType(ir.FloatType(), min(count, LINE))
+        super().__init__(f"Lanes({count})")
+
+    # These write LLVM instructions.
+
+    def load(self, builder: Any, pointer: Any) -> Any:
+        lines = [builder.load(line, align=4) for line in self._lines_at(builder, pointer)]
+        return cgutils.pack_array(builder, lines)
+
+    def store(self, builder: Any, pointer: Any, lanes: Any) -> None:
+        for n, line in enumerate(self._lines_at(builder, pointer)):
+            builder.store(builder.extract_value(lanes, n), line, align=4)
+
+    def fma(self, builder: Any, factor: Any, b: Any, c: Any) -> Any:
+        first = builder.insert_element(self.vector(ir.Undefined), factor, cgutils.int32_t(0))
+        factors = _shuffled(builder, first, first, [0] * self.vector.count)
+        pairs = zip(cgutils.unpack_tuple(builder, b), cgutils.unpack_tuple(builder, c), strict=True)
+        name = f"llvm.fma.v{self.vector.count}f32"
+        return cgutils.pack_array(
+            builder, [_call(builder, name, self.vector, factors, *pair) for pair in pairs]
+        )
+
+    def _lines_at(self, builder: Any, pointer: Any) -> list[Any]:
+        first = builder.bitcast(pointer, self.vector.as_pointer())
+        return [cgutils.gep(builder, first, n) for n in range(self.lines)]
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.ArrayType(lanes.vector, lanes.lines))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """A pointer to `matrix[row, column]`, which are the first three arguments."""
+    kind = signature.args[0]
+    matrix = context.make_array(kind)(context, builder, args[0])
+    row, column = (context.cast(builder, args[n], signature.args[n], types.intp) for n in (1, 2))
+    return cgutils.get_item_pointer(context, builder, kind, matrix, [row, column])
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
+    """The `count` numbers in memory from `matrix[row, column]` on, for a constant `count`."""
+    lanes = Lanes(count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return lanes.load(builder, _address(context, builder, signature, args))
+
+    return lanes(matrix, row, column, count), generate
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, count: Any) -> Any:
+    """Lanes of zeros, for a constant `count`."""
+    lanes = Lanes(count.literal_value)
+    return lanes(count), lambda context, *_: context.get_constant_null(lanes)
+
+
+@intrinsic
+def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """`matrix[row, column : column + len(lanes)] = lanes`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        lanes.store(builder, _address(context, builder, signature, args), args[3])
+
+    return types.void(matrix, row, column, lanes), generate
+
+
+@intrinsic
+def fma(_: Any, factor: Any, b: Any, c: Any) -> Any:
+    """`factor * b + c`, rounded once. `b` and `c` are both float32, or both lanes."""
+    if factor != types.float32 or b != c:
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if isinstance(b, Lanes):
+            return b.fma(builder, *args)
+        return _call(builder, "llvm.fma.f32", args[0].type, *args)
+
+    return b(factor, b, c), generate
+
+
+@intrinsic
+def nonzero_bits(_: Any, lanes: Any) -> Any:
+    """An integer whose bit `n` is set where lane `n` is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = ir.IntType(64)(0)
+        for n, line in enumerate(cgutils.unpack_tuple(builder, args[0])):
+            flags = builder.fcmp_unordered("!=", line, line.type(None))
+            more = builder.zext(builder.bitcast(flags, ir.IntType(line.type.count)), bits.type)
+            bits = builder.or_(bits, builder.shl(more, bits.type(n * LINE)))
+        return bits
+
+    return types.uint64(lanes), generate
+
+
+@intrinsic
+def interleave(_: Any, a: Any, b: Any) -> Any:
+    """`a[0], b[0], a[1], b[1], ...`, as a first half and a second half. For a line or less."""
+    pair, count = types.UniTuple(a, 2), a.vector.count
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = [lane + side for lane in range(count) for side in (0, count)]
+        first, second = (builder.extract_value(lanes, 0) for lanes in args)
+        halves = (
+            _shuffled(builder, first, second, half) for half in (order[:count], order[count:])
+        )
+        return context.make_tuple(builder, pair, [cgutils.pack_array(builder, [h]) for h in halves])
+
+    return pair(a, b), generate
+
+
+def _shuffled(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, len(order))(order))
+
+
+@intrinsic
+def pointer_to(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """The address of `matrix[row, column]`. A loop over it is known to be contiguous."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _address(context, builder, signature, args)
+
+    return types.CPointer(matrix.dtype)(matrix, row, column), generate
+
+
+@intrinsic
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to bring `matrix[row, column]` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        read, keep_close, data = map(cgutils.int32_t, (0, 3, 1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, keep_close, data)
+
+    return types.void(matrix, row, column), generate

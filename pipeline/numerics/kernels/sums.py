@@ -1,0 +1,60 @@
+"""Sums in index order. NumPy's own add in an order that depends on the CPU."""
+
+import numpy as np
+from numba import float32, float64
+
+from pipeline.base.arrays import Floats
+from pipeline.numerics.kernels.calls import PARTS, Call, matrix_of
+from pipeline.numerics.kernels.compiler import compiled, given
+from pipeline.numerics.kernels.exponential import exp, log
+from pipeline.numerics.kernels.lanes import pointer_to
+from pipeline.numerics.kernels.sharing import share_of
+
+
+def column_sums(call: Call, part: int) -> None:
+    """`out[0] = matrix.sum(axis=0)`, for the matrices `matrix, out`."""
+    matrix, out = matrix_of(call, 0), matrix_of(call, 1)
+    top, bottom, left, right = share_of(1, matrix.shape[1], part, call[PARTS])
+    if top < bottom:
+        sums = pointer_to(out, 0, left)
+        for n in range(right - left):
+            sums[n] = 0
+        for row in range(len(matrix)):
+            values = pointer_to(matrix, row, left)
+            for n in range(right - left):
+                sums[n] += values[n]
+
+
+def softmax(call: Call, _: int) -> None:
+    """Of each row, for the matrices `z, out`."""
+    matrix, out = matrix_of(call, 0), matrix_of(call, 1)
+    columns = matrix.shape[1]
+    for row in range(len(matrix)):
+        z, y = pointer_to(matrix, row, 0), pointer_to(out, row, 0)
+        largest, total = z[0], np.float32(0)
+        for n in range(columns):
+            largest = z[n] if z[n] > largest else largest
+        for n in range(columns):  # subtracting the largest keeps the ratios and avoids overflow
+            y[n] = exp(z[n] - largest)
+        for n in range(columns):
+            total += y[n]
+        for n in range(columns):
+            y[n] /= total
+
+
+@compiled(float64, given(float32, 1), given(float32, 1))
+def add_squared_errors(total: float, outputs: Floats, targets: Floats) -> float:
+    for n in range(len(outputs)):
+        error = np.float64(targets[n] - outputs[n])
+        total += 0.5 * error * error
+    return total
+
+
+@compiled(float64, given(float32, 1), given(float32, 1))
+def add_cross_entropies(total: float, outputs: Floats, targets: Floats) -> float:
+    logs = np.empty(len(outputs))
+    for n in range(len(outputs)):  # apart from the sum, so that this loop can use vectors
+        logs[n] = log(outputs[n])
+    for n in range(len(outputs)):
+        total -= targets[n] * logs[n]
+    return total

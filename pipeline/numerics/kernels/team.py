@@ -1,0 +1,123 @@
+"""Threads that take parts of a kernel's work, a fraction of a microsecond after it is offered.
+
+A training step has a dozen kernels of some microseconds each, too short for Python's own pools.
+Of Numba's, one aborts after a fork and the other when two threads call it. These helpers are plain
+Python threads that belong to one caller, and wait in compiled code. The caller takes back any part
+that has not been started, so a helper that has lost its core to another program holds up nothing.
+"""
+
+import ctypes
+import sys
+from threading import Thread
+from typing import Any
+
+import numpy as np
+from numba import int64, intp, types
+from numba.extending import intrinsic
+
+from pipeline.base.arrays import Integers
+from pipeline.numerics.kernels.calls import CALL_SIZE, KERNEL, PARTS, invoke
+from pipeline.numerics.kernels.compiler import compiled, leaf
+from pipeline.numerics.threads import thread_count
+
+_IDLE, _OFFERED, _TAKEN, _DISMISSED = range(4)
+_STATE, _KERNEL, _CALL, _YIELD = range(4)  # what a helper's row of the board holds
+_SPACING = 32  # so that two rows do not share a cache line
+_LOOKS_PER_YIELD = 4096
+
+if sys.platform == "win32":
+    _YIELD_CORE = ctypes.windll.kernel32.SwitchToThread
+else:
+    _YIELD_CORE = ctypes.CDLL(None).sched_yield
+
+
+class Team:
+    def __init__(self) -> None:
+        self.call = np.zeros(CALL_SIZE, np.int64)
+        self.board = np.zeros((thread_count(), _SPACING), np.int64)
+        self.board[:, _YIELD] = ctypes.cast(_YIELD_CORE, ctypes.c_void_p).value or 0
+        self._helpers: list[Thread] = []
+
+    def run(self, parts: int) -> None:
+        """Make `self.call`."""
+        self.recruit(parts)
+        _lead_once(self.call, self.board)
+
+    def recruit(self, size: int) -> None:
+        while len(self._helpers) < size - 1:
+            place = self.board[len(self._helpers) + 1]
+            self._helpers.append(
+                Thread(target=_help, args=(place, len(self._helpers) + 1), daemon=True)
+            )
+            self._helpers[-1].start()
+
+    def dismiss(self) -> None:
+        self.board[:, _STATE] = _DISMISSED
+        for helper in self._helpers:
+            helper.join()
+
+
+@leaf
+def lead(calls: Integers, board: Integers) -> None:
+    """`calls` has a row for each part, or one for all."""
+    kernel, parts = calls[0, KERNEL], calls[0, PARTS]
+    first, step = np.intp(calls.ctypes.data), calls.strides[0] * (len(calls) > 1)
+    for part in range(1, parts):
+        board[part, _KERNEL], board[part, _CALL] = kernel, first + part * step
+        _change(board[part], _IDLE, _OFFERED)
+    invoke(kernel, first, 0)
+    for part in range(1, parts):
+        if _change(board[part], _OFFERED, _IDLE):
+            invoke(kernel, first + part * step, part)
+    for part in range(1, parts):
+        _wait_while(board[part], _TAKEN)
+
+
+@compiled(int64[::1], int64[:, ::1])
+def _lead_once(call: Integers, board: Integers) -> None:
+    lead(call[np.newaxis], board)
+
+
+@compiled(int64[::1], intp)
+def _help(place: Integers, part: int) -> None:
+    while _wait_while(place, _IDLE) != _DISMISSED:
+        if _change(place, _OFFERED, _TAKEN):
+            invoke(place[_KERNEL], place[_CALL], part)
+            _change(place, _TAKEN, _IDLE)
+
+
+@leaf
+def _wait_while(place: Integers, state: int) -> int:
+    """Return the state that follows."""
+    now, looks = _look(place), 0
+    while now == state:
+        looks += 1
+        if looks % _LOOKS_PER_YIELD == 0:
+            invoke(place[_YIELD], 0, 0)
+        now = _look(place)
+    return now
+
+
+def _state_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.make_array(signature.args[0])(context, builder, args[0]).data
+
+
+@intrinsic
+def _look(_: Any, place: Any) -> Any:
+    """The state, with all that was written before it was set."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_state_pointer(context, builder, signature, args), "acquire", 8)
+
+    return int64(place), generate
+
+
+@intrinsic
+def _change(_: Any, place: Any, old: Any, new: Any) -> Any:
+    """Set the state to `new` if it is `old`, as one step, and say whether it was."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _state_pointer(context, builder, signature, args)
+        return builder.extract_value(builder.cmpxchg(pointer, *args[1:], "seq_cst"), 1)
+
+    return types.boolean(place, int64, int64), generate

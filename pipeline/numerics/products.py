@@ -1,0 +1,90 @@
+"""The matrix products of back-propagation. Each output is one chain of multiply-adds, in order."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from pipeline.base.arrays import Floats
+from pipeline.numerics.memory import room_for
+from pipeline.numerics.running import Kernel, by_rows, new_matrix, run
+
+PRODUCT = Kernel("blocked.product")
+_FLOAT32 = np.dtype(np.float32)
+
+
+def affine(x: Floats, weights: Floats, biases: Floats) -> Floats:
+    """`x @ weights + biases`: (m, k) @ (k, n) + (n,)."""
+    if biases.shape != weights.shape[1:]:
+        raise ValueError(f"cannot add {biases.shape} biases for {weights.shape} weights")
+    out = new_matrix(len(x), len(biases))
+    _multiply(x, weights, by_rows(biases)[np.newaxis], out)
+    return out
+
+
+def matmul(a: Floats, b: Floats) -> Floats:
+    """`a @ b`: (m, k) @ (k, n)."""
+    out = new_matrix(len(a), b.shape[1])
+    _multiply(a, b, out[:0], out)
+    return out
+
+
+class OuterProduct(NDArrayOperatorsMixin):
+    """`x.T @ delta`, a layer's weight gradient. NumPy takes it for that matrix.
+
+    It is multiplied out only on demand, because a formula can use each block as it is made.
+    """
+
+    def __init__(self, x: Floats, delta: Floats) -> None:
+        self.x, self.delta = x, delta
+        self.shape = x.shape[1], delta.shape[1]
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return matmul(self.x.T, self.delta)
+
+    def add_to(self, weights: Floats) -> None:
+        """`weights += x.T @ delta`."""
+        if weights.shape != self.shape or weights.strides[0] != 4 * room_for(self.shape[1]):
+            raise ValueError(f"the weights must be a working_copy of shape {self.shape}")
+        _multiply(self.x.T, self.delta, weights, weights)
+
+    def feed(self, formula: Kernel, *matrices: Floats) -> None:
+        """Run a formula on `matrices` and this."""
+        _multiply(self.x.T, self.delta, *matrices, formula=formula)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return np.array(self.matrix, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **more: Any) -> Any:
+        if "out" in more:  # as in `gradient += decay * weights`
+            more["out"] = tuple(a.matrix if a is self else a for a in more["out"])
+        return getattr(ufunc, method)(*(a.matrix if a is self else a for a in inputs), **more)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.matrix[place]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.matrix, name)
+
+    def __repr__(self) -> str:
+        return repr(self.matrix)
+
+
+def _multiply(a: Floats, b: Floats, *rest: Floats, formula: Kernel | None = None) -> None:
+    (rows, inner), (inner_of_b, columns) = a.shape, b.shape
+    if inner != inner_of_b:
+        raise ValueError(f"cannot compute {a.shape} @ {b.shape}")
+    work = rows * inner * (1 + columns // 64) + inner * columns + rows * columns
+    run(PRODUCT, _contiguous(a), _contiguous(b), *rest, formula=formula, work=work)
+
+
+def _contiguous(matrix: Floats) -> Floats:
+    """Along its rows or, as a transposed matrix is, along its columns."""
+    return matrix if matrix.dtype is _FLOAT32 and 4 in matrix.strides else by_rows(matrix)
