@@ -79,6 +79,11 @@ def test_dropout_leaves_out_its_share_afresh_and_keeps_the_mean():
     assert (first.shape, second.shape) == ((100, 300), (100, 200))
     assert np.unique(first) == pytest.approx([0, 4 / 3])
     assert np.mean(first == 0) == pytest.approx(0.25, abs=0.01)
-    for seed, step in [(0, 2), (1, 1)]:
-        other, _ = Dropout(0.25, seed).masks(layers, 100, step)
+    others = [Dropout(0.25, seed).masks(layers, 100, step)[0] for seed, step in [(0, 2), (1, 1)]]
+    for other in [
+        *others,
+        np.roll(first, 1, 0),
+        np.roll(first, 1, 1),
+        np.c_[second, second][:, :300],
+    ]:
         assert np.mean((first == 0) & (other == 0)) == pytest.approx(0.25**2, abs=0.01)

@@ -10,8 +10,9 @@ from pipeline.network.activations import ACTIVATIONS
 from pipeline.network.initial import normal
 from pipeline.network.losses import SOFTMAX
 from pipeline.numerics import running
-from pipeline.numerics.elementary import log, power, sine_and_cosine
+from pipeline.numerics.elementary import log, sine_and_cosine
 from pipeline.numerics.formulas import elementwise, flushed
+from pipeline.numerics.masks import random_mask
 from pipeline.numerics.memory import working_copy
 from pipeline.numerics.products import OuterProduct, affine, matmul
 from pipeline.numerics.random import Stream
@@ -130,9 +131,10 @@ def test_log():
     np.testing.assert_allclose(log(x), np.log(x), rtol=1e-15, atol=1e-15)
 
 
-def test_power():
-    assert [power(0.999, n) for n in (0, 1, 2, 5000)] == pytest.approx(
-        0.999 ** np.r_[0, 1, 2, 5000], 1e-12
+def test_expm1_keeps_its_precision_near_zero():
+    z = np.float32([*-np.geomspace(1e-9, 30, 500), *np.geomspace(1e-9, 30, 500)])
+    np.testing.assert_allclose(
+        elementwise(lambda z: np.expm1(z))(z), np.expm1(z.astype(float)), 2e-6
     )
 
 
@@ -146,7 +148,9 @@ def test_sine_and_cosine():
 def test_random_numbers_have_their_distributions():
     assert scipy.stats.kstest(Stream(0, "a").uniform(50_000), "uniform", (-1, 2)).pvalue > 0.01
     assert scipy.stats.kstest(normal(Stream(0, "a"), 50_000), "norm").pvalue > 0.01
-    kept = [Stream(seed, "a").chances(0.3, 333, 151).mean() for seed in range(200)]
+    kept = [
+        np.mean(random_mask(333, 151, 0.3, seed % 10, seed // 10, 0) > 0) for seed in range(200)
+    ]
     assert scipy.stats.kstest(kept, "norm", (0.3, (0.21 / 333 / 151) ** 0.5)).pvalue > 0.01
     orders = [tuple(Stream(seed, "a").permutation(4)) for seed in range(2400)]
     counts = [orders.count(order) for order in set(orders)]

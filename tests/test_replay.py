@@ -30,14 +30,14 @@ def train(mnist, monkeypatch):
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
-@pytest.mark.parametrize("momentum", [0, 0.9])
+@pytest.mark.parametrize("changes", [{}, {"momentum": 0.9}, {"optimizer": "adam", "dropout": 0.2}])
 @pytest.mark.parametrize("batch_size", [1, 7, 64])
 @pytest.mark.parametrize("hidden", [(), (300,), (420, 170)])
 def test_the_tape_gives_the_plain_loops_bits(
-    train, monkeypatch, hidden, batch_size, momentum, threads
+    train, monkeypatch, hidden, batch_size, changes, threads
 ):
     monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", threads)
-    problem = Model(hidden), replace(TRAIN, batch_size=batch_size, momentum=momentum)
+    problem = Model(hidden), replace(TRAIN, batch_size=batch_size, **changes)
     *taped, played = train(*problem)
     monkeypatch.setattr(replay, "record", lambda *_: None)
     assert played

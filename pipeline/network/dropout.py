@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from pipeline.base.arrays import Floats
 from pipeline.network.backprop import Layer
-from pipeline.numerics.random import Stream
+from pipeline.numerics.masks import random_mask
 
 
 class Dropout(NamedTuple):
@@ -20,6 +18,7 @@ class Dropout(NamedTuple):
         """
         if not self.share:
             return []
-        stream, kept = Stream(self.seed, "dropout", step), 1 - self.share
-        shapes = [(batch_size, len(layer.biases)) for layer in layers[:-1]]
-        return [stream.chances(kept, *shape) * np.float32(1 / kept) for shape in shapes]
+        return [
+            random_mask(batch_size, len(layer.biases), 1 - self.share, self.seed, step, n)
+            for n, layer in enumerate(layers[:-1])
+        ]

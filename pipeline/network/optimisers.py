@@ -8,7 +8,6 @@ from pipeline.base.arrays import Floats
 from pipeline.network.backprop import Gradient, Layer
 from pipeline.numerics import memory
 from pipeline.numerics.batches import Step
-from pipeline.numerics.elementary import power
 from pipeline.numerics.formulas import elementwise, flushed, fma
 from pipeline.numerics.products import OuterProduct
 from pipeline.settings.schema import Train
@@ -21,8 +20,11 @@ class Optimiser:
 
     remembers = 0  # how many arrays it keeps for each array of parameters; they start as zeros
     usual_rate = 0.1
+    recordable = False
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, recordable: bool = False) -> None:
+        """`recordable` promises that `update` keeps nothing but `state`; see numerics/replay.py."""
+        cls.recordable = recordable
         OPTIMISERS[cls.__name__.lower()] = cls
 
     def __init__(self, layers: list[Layer], settings: Train, learn_biases: bool) -> None:
@@ -48,7 +50,7 @@ class Optimiser:
         return [memory.zeros(*w.shape) for _ in range(self.remembers)]
 
 
-class SGD(Optimiser):
+class SGD(Optimiser, recordable=True):
     """Gradient descent, with momentum."""
 
     remembers = 1
@@ -78,7 +80,7 @@ class SGD(Optimiser):
         return -rate * delta
 
 
-class Adam(Optimiser):
+class Adam(Optimiser, recordable=True):
     """Kingma and Ba's: each weight moves by its mean gradient, over the root of its mean square."""
 
     remembers = 2
@@ -87,19 +89,17 @@ class Adam(Optimiser):
     def update(
         self, w: Floats, gradient: Any, state: list[Floats], rate: float, decay: float, t: int
     ) -> None:
-        beta1, beta2, epsilon = self.settings.momentum or 0.9, 0.999, 1e-8
-        # Both means start at zero; these factors make up for that.
-        mean_factor, root_factor = 1 / (1 - power(beta1, t)), 1 / np.sqrt(1 - power(beta2, t))
-        numbers = decay, 1 - beta1, 1 - beta2, rate * mean_factor, root_factor, epsilon
-        self._move(w, gradient, *state, *numbers)
+        self._move(w, gradient, *state, rate, decay, t, self.settings.momentum or 0.9, 0.999)
 
     @staticmethod
     @elementwise
     def _move(
-        w: Floats, gradient: Floats, mean: Floats, square: Floats, decay: float,
-        mean_pace: float, square_pace: float, rate: float, root_factor: float, epsilon: float,
+        w: Floats, gradient: Floats, mean: Floats, square: Floats,
+        rate: float, decay: float, t: int, beta1: float, beta2: float,
     ) -> None:  # fmt: skip
         gradient = flushed(gradient + decay * w, 1e-15)  # because it is squared
-        mean[...] = flushed(mean + mean_pace * (gradient - mean))
-        square[...] = flushed(square + square_pace * (gradient * gradient - square))
-        w -= rate * mean / (np.sqrt(square) * root_factor + epsilon)
+        mean[...] = flushed(beta1 * mean + (1 - beta1) * gradient)
+        square[...] = flushed(beta2 * square + (1 - beta2) * gradient * gradient)
+        # Both start at zero, so after t steps they are short by a factor of 1 - beta**t.
+        short1, short2 = -np.expm1(t * np.log(beta1)), -np.expm1(t * np.log(beta2))
+        w -= rate / short1 * mean / (np.sqrt(square * (1 / short2)) + 1e-8)

@@ -17,7 +17,7 @@ from pipeline.network.initial import initial_network
 from pipeline.network.loop import Learner, learn
 from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
-from pipeline.network.optimisers import OPTIMISERS, SGD
+from pipeline.network.optimisers import OPTIMISERS
 from pipeline.network.prediction import layers_of
 from pipeline.network.schedule import Schedule
 from pipeline.network.validation import check_not_collapsed, diverged, loss_and_accuracy
@@ -64,8 +64,8 @@ class Training:
         ]
         states = optimiser.weight_states + optimiser.bias_states
         self._arrays = self._parameters + [array for state in states for array in state]
-        # `learn`, made quick for small batches. Only SGD's steps are known to be all alike.
-        self._learn = Replay(learn, learner, self._arrays, train.batch_size, type(optimiser) is SGD)
+        # `learn`, without the time that Python would add to each step.
+        self._learn = Replay(learn, learner, self._arrays, train.batch_size, optimiser.recordable)
         self._best = self.network() if train.patience else None
 
     def run(self) -> Network:

@@ -1,4 +1,4 @@
-"""log, powers, sine and cosine from plain arithmetic.
+"""log, sine and cosine from plain arithmetic.
 
 The versions in NumPy and the C library differ in the last bit from one CPU to the next, and
 training magnifies that bit until the two networks disagree about real digits.
@@ -27,14 +27,6 @@ def log(x: Any) -> Any:
     for coefficient in _LOG_SERIES:
         series = series * (s * s) + coefficient
     return n * LN2 + s * series
-
-
-def power(base: float, exponent: int) -> float:
-    """`base ** exponent`, by repeated squaring."""
-    result = 1.0
-    for bit in f"{exponent:b}":
-        result = result * result * (base if bit == "1" else 1)
-    return result
 
 
 def sine_and_cosine(degrees: Doubles) -> tuple[Doubles, Doubles]:

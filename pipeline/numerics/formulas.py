@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.base.arrays import Floats
 from pipeline.numerics.products import OuterProduct
 from pipeline.numerics.running import (
     MOST_MATRICES,
     Kernel,
+    as_row,
     by_rows,
     kernels,
     new_matrix,
     run,
-    this_thread,
 )
 from pipeline.numerics.symbols import Symbol, Unsupported, code_for
 
@@ -83,7 +82,7 @@ class Formula(Kernel):
         return kernels("formula").formula_kernel(tuple(self._lines), *counts).address
 
     def apply(self, arguments: Sequence[Any]) -> Any:
-        numbers = _as_row([arguments[n] for n in self._numbers])
+        numbers = as_row([arguments[n] for n in self._numbers])
         shape = arguments[self._arrays[0]].shape
         matrices = [new_matrix(*(1, *shape)[-2:])] if self._returns else []
         product = None
@@ -122,9 +121,3 @@ def _traced(function: Callable[..., Any], kinds: Sequence[type]) -> Formula | No
             stacklevel=2,
         )
         return None
-
-
-def _as_row(numbers: list[Any]) -> Floats:
-    if this_thread.tape is not None:
-        return this_thread.tape.row_of(numbers)
-    return np.array([numbers], np.float32)

@@ -3,11 +3,9 @@
 NumPy promises that for PCG64's raw bits, but not for `Generator.uniform` or `permutation`.
 """
 
-import math
 import zlib
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pipeline.base.arrays import Doubles, Integers
 
@@ -22,12 +20,6 @@ class Stream:
     def uniform(self, *shape: int) -> Doubles:
         """Uniform between -1 and 1."""
         return (self._bits.random_raw(shape) >> np.uint64(11)) / 2**52 - 1
-
-    def chances(self, probability: float, *shape: int) -> NDArray[np.bool_]:
-        """True with this probability, to within 2**-17."""
-        count = math.prod(shape)
-        draws = self._bits.random_raw(-(-count // 4)).astype("<u8", copy=False).view("<u2")
-        return draws[:count].reshape(shape) < round(probability * 2**16)
 
     def permutation(self, count: int) -> Integers:
         # The low bits of each key are its place, so no two are equal and any sort will do.

@@ -14,16 +14,17 @@ _TIMES_TRANSPOSE = Kernel("direct.times_transpose")
 
 
 class Recording:
-    """`calls` read the matrices `x`, `targets` and `rates`, and write `outputs`.
+    """`calls` read the matrices `x`, `targets` and `numbers`, and write `outputs`.
 
+    `numbers` is a row with the step's number and its rates.
     With two matrices in `x`, they are those of background.py.
     """
 
     def __init__(
-        self, calls: list[Call], x: list[Floats], targets: Floats, rates: Floats, outputs: Floats
+        self, calls: list[Call], x: list[Floats], targets: Floats, numbers: Floats, outputs: Floats
     ) -> None:
         self.is_factored, self.strips = len(x) > 1, Strips(calls)
-        self._buffers = targets, rates, outputs
+        self._buffers = targets, numbers, outputs
         self._threads = max(call.parts for call in calls)
         # Making its own inputs is quicker for a thread than fetching them from another core.
         copies = [x, *([memory.working_copy(m) for m in x] for _ in range(1, self._threads))]
@@ -45,7 +46,9 @@ class Recording:
         team, targets = this_thread.team, batches.targets_of(order)
         team.recruit(self._threads)
         outputs, scaling = np.empty_like(targets), np.array([batches.scaling])
-        data = batches.pixels, scaling, order[np.newaxis], targets, batches.rates[steps], outputs
+        counts = np.arange(steps.start, steps.stop) + batches.steps_before + 1
+        numbers = np.column_stack([counts.astype(np.float32), batches.rates[steps]])
+        data = batches.pixels, scaling, order[np.newaxis], targets, numbers, outputs
         kernels("playback").play(self._tape, team.board, *self._buffers, *data)
         return outputs, targets
 

@@ -40,14 +40,14 @@ class Replay:
         learner: Any,
         arrays: Sequence[Floats],
         batch_size: int,
-        steps_are_alike: bool,
+        recordable: bool,
     ) -> None:
         self._loop, self._learner, self._arrays = loop, learner, arrays
-        self._steps_are_alike = steps_are_alike
+        self._recordable = recordable
         self._is_direct = batch_size <= _LARGEST_DIRECT_BATCH
         self._recordings: dict[int, Recording | None] = {}
         # The first layer as background.py keeps it, which passes from one epoch to the next.
-        self.state = [split_weights(arrays[0])] if steps_are_alike and self._is_direct else []
+        self.state = [split_weights(arrays[0])] if recordable and self._is_direct else []
 
     def __call__(self, batches: Batches) -> Results:
         whole, rest = divmod(len(batches.order), batches.size)
@@ -74,7 +74,7 @@ class Replay:
             self._arrays[0][...] = join_weights(*self.state)
 
     def _recording(self, batches: Batches, size: int) -> Recording | None:
-        if self._steps_are_alike and size not in self._recordings:
+        if self._recordable and size not in self._recordings:
             self._recordings[size] = self._record(batches, size)
         return self._recordings.get(size)
 
@@ -84,10 +84,11 @@ class Replay:
             memory.zeros(size, batches.pixels.shape[1]),
             memory.zeros(size, batches.targets.shape[1]),
         )
-        rates = memory.zeros(1, layers)
-        stand_ins: Any = Number(None), [Number(rates[:, n : n + 1]) for n in range(layers)]
+        numbers = memory.zeros(1, 1 + layers)
+        step, *rates = (Number(numbers[:, n : n + 1]) for n in range(1 + layers))
+        batch = Array(x), Array(targets), Step(step, rates)  # type: ignore[arg-type]
         learner = deepcopy(self._learner, {id(array): Array(array) for array in self._arrays})
-        recorded = record(self._loop, learner, (Array(x), Array(targets), Step(*stand_ins)))
+        recorded = record(self._loop, learner, batch)
         if not recorded:
             return None
         calls, (outputs, _) = recorded
@@ -99,7 +100,7 @@ class Replay:
             ):
                 calls, inputs = sparse, both
             calls = [direct for call in calls for direct in directly(call)]
-        return Recording(calls, inputs, targets, rates, outputs.array)
+        return Recording(calls, inputs, targets, numbers, outputs.array)
 
 
 def _is_debugged() -> bool:

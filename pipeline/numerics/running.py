@@ -86,6 +86,13 @@ def new_matrix(rows: int, columns: int) -> Floats:
     return kernels("packing").new_matrix(rows, columns)
 
 
+def as_row(numbers: list[Any]) -> Floats:
+    """For a kernel that takes numbers."""
+    if this_thread.tape is not None:
+        return this_thread.tape.row_of(numbers)
+    return np.array([numbers], np.float32)
+
+
 def by_rows(array: Floats) -> Floats:
     """As the kernels need it: in float32, with each row contiguous."""
     if array.dtype == _FLOAT32 and array.strides[-1] == 4:

@@ -34,7 +34,9 @@ _OPERATIONS: dict[Any, str] = {
 }
 _IN_OTHER_TERMS: dict[Any, Any] = {
     np.tanh: lambda z: 1 - 2 / (1 + np.exp(2 * z)),
-    np.expm1: lambda z: np.exp(z) - 1,
+    np.expm1: lambda z: np.where(
+        abs(z) < 0.1, z + z * z * (1 / 2 + z * (1 / 6 + z * (1 / 24 + z / 120))), np.exp(z) - 1
+    ),
     np.log1p: lambda z: np.log(1 + z),
     np.clip: lambda z, low, high: np.minimum(np.maximum(z, low), high),
     np.ones_like: lambda _: 1,

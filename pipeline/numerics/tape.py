@@ -32,7 +32,7 @@ class Unrecordable(Exception):
 class Number:
     """Stands in for a number that changes from step to step, and is read from `cell`."""
 
-    def __init__(self, cell: Any) -> None:
+    def __init__(self, cell: Floats) -> None:
         self.cell = cell
 
     def _has_no_value(self, *_: Any, **__: Any) -> Any:

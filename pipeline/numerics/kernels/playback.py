@@ -16,20 +16,20 @@ _BUFFER, _TABLE = float32[:, :], given(float32, 2)
     given(uint8, 2), _TABLE, given(int64, 2), _TABLE, _TABLE, _BUFFER,
 )  # fmt: skip
 def play(
-    tape: Integers, board: Integers, t: Floats, rate: Floats, y: Floats,
+    tape: Integers, board: Integers, t: Floats, row: Floats, y: Floats,
     pixels: Pixels, scaling: Floats, order: Integers, targets: Floats,
-    rates: Floats, outputs: Floats,
+    numbers: Floats, outputs: Floats,
 ) -> None:  # fmt: skip
-    """`tape[call, part]` reads `t` and `rate`, and writes `y`. Its first call is from inputs.py."""
+    """`tape[call, part]` reads `t` and `row`, and writes `y`. Its first call is from inputs.py."""
     for part in range(tape.shape[1]):
         write_matrix(tape[0, part], 2, pixels)
         write_matrix(tape[0, part], 3, scaling)
-    for step in range(len(rates)):
+    for step in range(len(numbers)):
         first = step * len(y)
         for part in range(tape.shape[1]):
             write_matrix(tape[0, part], 4, window(order, 0, first, 1, order.shape[1] - first))
         _copy(t, window(targets, first, 0, len(t), t.shape[1]))
-        _copy(rate, window(rates, step, 0, 1, rate.shape[1]))
+        _copy(row, window(numbers, step, 0, 1, row.shape[1]))
         for n in range(len(tape)):
             lead(tape[n], board)
         _copy(window(outputs, first, 0, len(y), y.shape[1]), y)

@@ -1,0 +1,14 @@
+"""Random masks. Each number is a hash of its place, so threads can make them in any order."""
+
+from pipeline.base.arrays import Floats
+from pipeline.numerics.running import Kernel, as_row, new_matrix, run
+
+_MASK = Kernel("masks.mask")
+
+
+def random_mask(rows: int, columns: int, chance: float, seed: int, step: int, index: int) -> Floats:
+    """Each number is `1 / chance` with that chance, and otherwise zero."""
+    out = new_matrix(rows, columns)
+    key = [*divmod(seed, 2**20), step, index]  # in parts that fit a float32
+    run(_MASK, as_row([chance, 1 / chance, *key]), out, work=out.size)
+    return out
