@@ -2,27 +2,19 @@
 defaults:
   - _self_
   - override hydra/job_logging: none
+  # Hydra composes twice for each job of a sweep, so it is spared the files that it does not need.
+  - override hydra/env: null
+  - override hydra/help: null
+  - override hydra/hydra_help: null
+  - override hydra/output: null
 
 hydra:
   # With microseconds, runs that start together do not share a folder.
   run:
-    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+    dir: outputs/${now:%Y-%m-%d/%H-%M-%S-%f}
   sweep:
-    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+    dir: multirun/${now:%Y-%m-%d/%H-%M-%S-%f}
+    subdir: ${hydra.job.num}
   callbacks:
     sweep:
       _target_: pipeline.sweeps.hooks.SweepHooks
-  help:
-    template: |
-      Run the whole pipeline in a new folder under outputs/, leaving tracked files alone.
-
-        python -m pipeline train.epochs=2 'model.hidden=[64]'
-        python -m pipeline recipe=rashid
-        python -m pipeline -m seed=0,1,2      one run for each value, under multirun/
-        python -m pipeline --cfg job          print the settings and stop
-
-      $APP_CONFIG_GROUPS
-      Settings, as params.yaml and conf/ leave them (see docs/settings.md):
-
-      $CONFIG
-      Hydra's own options are under --hydra-help.

@@ -1,32 +1,26 @@
-"""The Hydra app: `python -m pipeline [-m] KEY=VALUE...`."""
+"""The Hydra app: `python -m pipeline [-m] KEY=VALUE...`, from anywhere inside a project."""
 
-import argparse
-import os
 import sys
 from pathlib import Path
 
-import hydra
-import hydra._internal.hydra
-from hydra._internal.utils import get_args_parser
-
-from pipeline.base.errors import UserError
-from pipeline.configuration.composing import PRIMARY_CONFIG, explained_errors, register_params
-from pipeline.sweeps.hooks import when_done
-from pipeline.sweeps.job import run_job
-from pipeline.sweeps.loader import SweepLoader
-from pipeline.terminal.program import as_a_command
-
 
 def main() -> None:
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors instead of printing them
-    if sys.version_info >= (3, 14):  # its argparse rejects the help object that Hydra 1.3 passes
-        argparse.ArgumentParser._check_help = lambda *_: None
-    hydra._internal.hydra.ConfigLoaderImpl = SweepLoader  # type: ignore[attr-defined]
-    with as_a_command(), explained_errors(Path()), when_done:
-        if get_args_parser().parse_args().experimental_rerun:
-            raise UserError("--experimental-rerun reads a pickle, which could run code")
-        register_params(Path())
-        hydra.main(str(Path("conf").absolute()), PRIMARY_CONFIG, version_base="1.3")(run_job)()
+    here = Path.cwd()
+    project = next(filter(_is_a_project, [here, *here.parents]), here)
+    if project != here:
+        # Python has found an installed `pipeline`, but the project's own may have been edited.
+        sys.path[:] = [str(project), *(folder for folder in sys.path if folder != str(here))]
+        del sys.modules["pipeline"]
+    from pipeline.terminal.program import as_a_command
+
+    with as_a_command():
+        from pipeline.sweeps.app import run_app
+
+        run_app(project)
+
+
+def _is_a_project(folder: Path) -> bool:
+    return (folder / "params.yaml").is_file() and (folder / "conf/recipe").is_dir()
 
 
 if __name__ == "__main__":

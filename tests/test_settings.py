@@ -6,7 +6,9 @@ from omegaconf import OmegaConf
 
 from pipeline.base.errors import UserError
 from pipeline.configuration.composing import composed_settings
-from pipeline.settings.checking import all_keys
+from pipeline.settings.checking import all_keys, unknown_key
+from pipeline.settings.resolved import load_resolved
+from pipeline.settings.schema import Settings
 from tests.project import ROOT
 
 MISTAKES = [
@@ -28,7 +30,7 @@ MISTAKES = [
     ("model.hidden=64", r"model.hidden must be a \[list\]"),
     ("model.hidden=[0]", "model.hidden"),
     ("model.hidden=[sqrt+10]", "model.hidden"),
-    ("model.activation=gelu", "model.activation must be one of sigmoid, tanh, relu"),
+    ("model.init=he", "model.init must be one of uniform, fan_in, fan_out"),
     ("model.input_range=[1,0]", "model.input_range"),
     ("augment.angles=[1000]", "augment.angles"),
     ("seed=-1", "seed"),
@@ -58,6 +60,12 @@ def test_a_mistake_gets_one_line_that_names_it(folder, route, override, message)
     with pytest.raises(UserError, match=message) as error:
         composed_settings(folder, [override] if route == "override" else [])
     assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize("override", ["fast", "data.ink=é"])
+def test_an_unreadable_override_is_shown_the_form(folder, override):
+    with pytest.raises(UserError, match=f"{override}: write KEY=VALUE"):
+        composed_settings(folder, [override])
 
 
 def test_a_misspelt_key_is_caught_in_a_recipe_behind_a_plus_and_when_null(folder):
@@ -92,6 +100,37 @@ def test_later_sources_win_and_null_leaves_the_recipe_alone(folder):
     assert (settings.model.hidden, settings.data.path) == ((100,), "my digits, (new)/zéro.csv")
     other = composed_settings(folder, ["recipe=bigmoyan"])
     assert (other.recipe, other.model.hidden, other.train.epochs) == ("bigmoyan", (9,), 7)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "meant"),
+    [
+        ("train.lr", "train.learning_rate"),
+        ("lr", "train.learning_rate"),
+        ("train.learning-rate", "train.learning_rate"),
+        ("train.optimiser", "train.optimizer"),
+        ("train.batchsize", "train.batch_size"),
+        ("model.dropout", "train.dropout"),
+        ("model.hidden_size", "model.hidden"),
+        ("Train.Epochs", "train.epochs"),
+        ("sede", "seed"),
+        ("train.lr_decay", None),
+        ("train.device", None),
+        ("train.clip", None),
+        ("data.val_images", None),
+        ("data.train_fraction", None),
+        ("model.output_range", None),
+    ],
+)
+def test_a_suggestion_is_right_or_absent(mistake, meant):
+    advice = f"did you mean {meant}?" if meant else "docs/settings.md lists them all"
+    assert str(unknown_key(mistake)) == f"unknown setting {mistake}; {advice}"
+
+
+def test_a_settings_file_that_lacks_newer_keys_loads(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "params.resolved.yaml").write_text("recipe: default\ntrain: {epochs: 1}\n")
+    assert load_resolved() == Settings()
 
 
 def test_params_yaml_and_the_manual_list_every_setting():

@@ -4,16 +4,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
-from hydra.types import RunMode
-from omegaconf import OmegaConf
 
-from pipeline.configuration.composing import PRIMARY_CONFIG, register_params
-from pipeline.sweeps.loader import SweepLoader
+from pipeline.configuration.composing import compose, composed_settings
+from pipeline.configuration.params import read_params
+from pipeline.configuration.sources import Sources
 from pipeline.sweeps.outcomes import Outcome
 from pipeline.sweeps.summary import summarise
+from pipeline.sweeps.tracking import edits_to_repeat
 from tests.project import ROOT, results_in, the_error
+from tests.test_hydra_app import inside
 
 GRID = "-m", "augment.angles=[],[5]", "seed=0,1"
 
@@ -33,6 +32,7 @@ def test_a_sweep_shares_its_data_and_ends_with_a_table(project):
     assert not list(folder.rglob("*.npy"))
 
     rows = table_in(folder)
+    rows.sort(key=lambda row: row["folders"])
     assert [row["augment.angles"] for row in rows] == ["[]", "[5]"]
     assert "train.epochs" not in rows[0]
     for row, jobs in zip(rows, ([0, 1], [2, 3]), strict=True):
@@ -52,7 +52,7 @@ def test_a_sweep_outlives_a_failed_job(project):
     assert "diverged" in error
     assert "job 1: train.learning_rate=1000" in error
     rows = table_in(project.path / "multirun/s")
-    assert [(row["runs"], row["failed"]) for row in rows] == [("1", "0"), ("0", "1"), ("1", "0")]
+    assert [(row["runs"], row["failed"]) for row in rows] == [("1", "0"), ("1", "0"), ("0", "1")]
 
 
 def test_text_in_the_table_is_not_a_formula(tmp_path):
@@ -61,24 +61,48 @@ def test_text_in_the_table_is_not_a_formula(tmp_path):
     assert [row["data.path"] for row in table_in(tmp_path)] == ["'=1+1", "a,b"]
 
 
-def test_the_quick_loader_composes_what_hydras_own_does():
-    register_params(ROOT)
-    search_path = create_config_search_path(str(ROOT / "conf"))
-    quick, own = SweepLoader(search_path), ConfigLoaderImpl(search_path)
-    master = own.load_configuration(PRIMARY_CONFIG, ["hydra.job.name=x"], RunMode.MULTIRUN)
-    for overrides in (
-        ["seed=1", "model.hidden=[3,4]", "recipe=rashid"],
-        ["recipe=rashid", "train.learning_rate=[0.1,0.2]"],
-        ["++train.epochs=${seed}", "+train.typo=1", "~warp.shift", "data.path='a, b'"],
-        [],
-    ):
-        ours, theirs = (loader.load_sweep_config(master, overrides) for loader in (quick, own))
-        assert OmegaConf.to_container(ours) == OmegaConf.to_container(theirs)
+def test_rows_are_sorted_by_validation_and_never_by_the_test_set(tmp_path):
+    def order(*scores):
+        outcomes = [Outcome(n, [f"x={n}"], scores=row, error="") for n, row in enumerate(scores)]
+        summarise(outcomes, tmp_path / "summary.csv")
+        return [row["x"] for row in table_in(tmp_path)]
+
+    good, bad = {"accuracy": 0.9}, {"accuracy": 0.8}
+    assert order(bad, good) == ["0", "1"]
+    validated = good | {"validation_accuracy": 0.5}, bad | {"validation_accuracy": 0.6}
+    assert order(good, *validated) == ["2", "1", "0"]
+
+
+def test_the_last_line_makes_the_best_row_the_tracked_pipeline(project):
+    (project.path / "data/raw/mnist").rename(project.path / "data/raw/l'été (1)")
+    project.edit("params.yaml", "  batch_size: null\n", "")
+    project.edit("params.yaml", "hidden: null", "hidden: [12]")
+    typed = "data.path=raw/l'été (1)", "recipe=bigmoyan,rashid", "-m", "train.batch_size=2"
+    typed += "data.validation_fraction=0.1", "train.epochs=${train.batch_size}", "seed=3,4"
+    folder = inside(project, "data")
+    output = folder.app(*typed, "train.weight_decay=1e-7", "hydra.sweep.dir=s")
+    assert "Recipe bigmoyan: params.yaml overrides model.hidden ([9] -> [12])\n" in output
+    assert "Recipe rashid: params.yaml overrides model.hidden ([100] -> [12])\n" in output
+
+    best, other = table_in(folder.path / "s")
+    assert float(best["validation_accuracy_mean"]) > float(other["validation_accuracy_mean"])
+    assert {best["folders"], other["folders"]} == {"0 1", "2 3"}
+    folder.run("sh", "-c", output.splitlines()[-1])
+    assert results_in(project.path) == results_in(folder.path / "s" / best["folders"][0])
+    assert "# a file in conf/recipe" in (project.path / "params.yaml").read_text()
+
+
+def test_no_command_is_offered_for_what_params_yaml_cannot_say():
+    settings = composed_settings(ROOT, ["data.own=null"])
+    params = read_params(ROOT)
+    sources = Sources(ROOT, params.edits, compose(ROOT, params, ["data.own=null"]))
+    assert edits_to_repeat(settings, sources, ["data.own=null"]) is None
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local", "ray"])
 def test_every_launcher_gives_the_bytes_of_a_serial_run(project, launcher):
+    pytest.importorskip(launcher.removesuffix("_local"))
     grid = *GRID, "train.epochs=1,0"
     serial, other = project.path / "multirun/serial", project.path / "multirun/other"
     project.app(*grid, "hydra.sweep.dir=multirun/serial", fails=True)
@@ -99,8 +123,7 @@ def test_every_launcher_gives_the_bytes_of_a_serial_run(project, launcher):
 
 @pytest.mark.slow
 def test_joblib_divides_the_cores_among_its_workers(project):
-    import joblib
-
+    joblib = pytest.importorskip("joblib")
     del project.environment["NUMBA_NUM_THREADS"]
     spy = 'import numba\nprint("threads:", numba.config.NUMBA_NUM_THREADS)\n'
     project.edit("pipeline/sweeps/sharing.py", "\ndef run_on", f"{spy}\ndef run_on")
@@ -112,6 +135,7 @@ def test_joblib_divides_the_cores_among_its_workers(project):
 
 @pytest.mark.slow
 def test_a_lost_worker_ends_the_sweep_with_its_table(project):
+    pytest.importorskip("joblib")
     crash = "    if settings.seed == 2:\n        __import__('os')._exit(9)\n    configure("
     project.edit("pipeline/sweeps/sharing.py", "    configure(", crash)
     workers = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields, is_dataclass
-from difflib import get_close_matches
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
 
 from pipeline.base.errors import UserError
 from pipeline.settings.schema import Pattern, Range, Settings
+from pipeline.settings.suggestions import meant_by
 
 _WORDS = {
     int: "a whole number",
@@ -41,11 +41,19 @@ def all_keys(section: Any = Settings, prefix: str = "") -> Iterator[str]:
             yield prefix + field.name
 
 
+def flattened(values: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested mappings as one, with dotted keys."""
+    flat: dict[str, Any] = {}
+    for name, value in values.items():
+        key = f"{prefix}{name}"
+        flat |= flattened(value, f"{key}.") if isinstance(value, Mapping) else {key: value}
+    return flat
+
+
 def unknown_key(key: str) -> UserError:
-    keys = list(all_keys())
-    elsewhere = [known for known in keys if known.split(".")[-1] == key.split(".")[-1]]
-    nearest = elsewhere or get_close_matches(key, keys, cutoff=0)
-    return UserError(f"unknown setting {key}; did you mean {nearest[0]}?")
+    meant = meant_by(key, all_keys())
+    advice = f"did you mean {meant}?" if meant else "docs/settings.md lists them all"
+    return UserError(f"unknown setting {key}; {advice}")
 
 
 def _section(section: Any, values: Any, prefix: str) -> Any:

@@ -4,7 +4,10 @@ from pathlib import Path
 
 from pipeline.base.errors import UserError
 from pipeline.base.workspace import Workspace
-from pipeline.configuration.composing import composed_settings
+from pipeline.configuration.composing import compose, settings_from
+from pipeline.configuration.explaining import explained_errors
+from pipeline.configuration.params import read_params
+from pipeline.configuration.sources import Sources
 from pipeline.settings.resolved import save_resolved
 from pipeline.settings.schema import Settings
 from pipeline.terminal.program import as_a_command
@@ -18,5 +21,8 @@ def configure(settings: Settings, workspace: Workspace) -> None:
 
 
 if __name__ == "__main__":
-    with as_a_command():
-        configure(composed_settings(Path()), Workspace())
+    with as_a_command(), explained_errors(Path()):
+        params = read_params(Path())
+        composed = compose(Path(), params)
+        configure(settings_from(composed), Workspace())
+        print(Sources(Path(), params.edits, composed).line())

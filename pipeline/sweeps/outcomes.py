@@ -1,7 +1,7 @@
 """How each job of a sweep ended. It is told through a file, which works with any launcher."""
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from pipeline.base.files import write_json
@@ -12,22 +12,22 @@ def shared_folder(sweep: Path) -> Path:
     return sweep / ".shared"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
     number: int
     overrides: list[str]
+    folder: str = ""  # from the sweep's own
+    recipe_line: str = ""  # what params.yaml overrode
+    edits: list[str] | None = None  # to params.yaml, which make DVC repeat this job
     scores: dict[str, float] = field(default_factory=dict)
     error: str = "error: it had not finished"
+    refused: bool = False  # the error lies in its settings or data, as when training diverges
 
-    def succeeded(self, results: Path) -> "Outcome":
-        scores = json.loads((results / "metrics/scores.json").read_bytes())
-        return replace(self, scores=scores, error="")
-
-    def failed(self, error: str) -> "Outcome":
-        return replace(self, error=error)
+    def path_in(self, shared: Path) -> Path:
+        return shared / f"job-{self.number}.json"
 
     def save(self, shared: Path) -> None:
-        write_json(shared / f"job-{self.number}.json", asdict(self))
+        write_json(self.path_in(shared), asdict(self))
 
 
 def load_outcomes(shared: Path) -> list[Outcome]:

@@ -1,40 +1,64 @@
-"""A sweep's table: the mean and standard deviation over seeds, for each setting."""
+"""A sweep's table: the mean and standard deviation over seeds for each setting, the best first."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, stdev
 
 from pipeline.base.files import write_csv
 from pipeline.sweeps.outcomes import Outcome
+from pipeline.sweeps.overrides import for_shell, relative
+from pipeline.sweeps.tracking import tracking_command
 from pipeline.terminal.tables import aligned
 
 # Validation first, because that is the one to choose settings by.
-_SCORES = {"validation_accuracy": "validation, %", "accuracy": "test, %"}
+_SCORES = {"validation_accuracy": "validation, %", "accuracy": "test, %", "own_accuracy": "own, %"}
 
 
-def summarise(outcomes: Sequence[Outcome], path: Path) -> str:
-    """Save the table as CSV, and return it as text."""
-    keys, groups = _by_setting(outcomes)
+@dataclass(frozen=True)
+class Row:
+    """The jobs that differ in their seed alone."""
+
+    values: tuple[str, ...]
+    jobs: list[Outcome]
+
+    @property
+    def finished(self) -> list[Outcome]:
+        return [job for job in self.jobs if not job.error]
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        return len(self.finished), len(self.jobs) - len(self.finished)
+
+    def mean_and_sd(self, name: str) -> tuple[float | None, float | None]:
+        scores = [job.scores[name] for job in self.finished if name in job.scores]
+        return (
+            round(mean(scores), 6) if scores else None,
+            round(stdev(scores), 6) if len(scores) > 1 else None,
+        )
+
+
+def summarise(outcomes: Sequence[Outcome], path: Path, project: Path = Path()) -> str:
+    """Save the table as CSV, in the sweep's folder, and return it as text."""
+    keys, rows = _rows(outcomes)
+    # Never by the test set. Rows that tie, or have no validation set, keep their order.
+    rows.sort(key=lambda row: -(row.mean_and_sd("validation_accuracy")[0] or 0))
     names = [name for name in _SCORES if any(name in outcome.scores for outcome in outcomes)]
-    shown: list[list[object]] = [[*keys, "runs", "failed", *map(_SCORES.get, names)]]
-    saved: list[list[object]] = [
-        [*keys, "runs", "failed", *(f"{name}_{part}" for name in names for part in ("mean", "sd"))]
+    _save(keys, names, rows, path)
+    lines = [
+        *dict.fromkeys(outcome.recipe_line for outcome in outcomes if outcome.recipe_line),
+        _table(keys, names, rows),
+        f"Mean ± standard deviation over seeds. The folders and {path.name} are in "
+        + relative(path.parent),
+        *_next_steps([row for row in rows if row.finished], path.parent, project),
     ]
-    for values, group in groups.items():
-        failed = sum(bool(outcome.error) for outcome in group)
-        start = [*values, len(group) - failed, failed]
-        spreads = [_mean_and_sd([o.scores[n] for o in group if n in o.scores]) for n in names]
-        shown.append([*start, *(_percent(*spread) for spread in spreads)])
-        saved.append([*start, *(number for spread in spreads for number in spread)])
-    write_csv(path, saved)
-    return f"{aligned(shown)}\nMean ± standard deviation over seeds, also in {path}"
+    return "\n".join(lines)
 
 
-def _by_setting(
-    outcomes: Sequence[Outcome],
-) -> tuple[list[str], dict[tuple[str, ...], list[Outcome]]]:
-    """The keys that vary, seed apart, and the jobs that had each combination of their values."""
+def _rows(outcomes: Sequence[Outcome]) -> tuple[list[str], list[Row]]:
+    """The keys that vary, seed apart, and a row for each combination of their values."""
     settings = [
         dict(override.lstrip("+").partition("=")[::2] for override in outcome.overrides)
         for outcome in outcomes
@@ -43,14 +67,49 @@ def _by_setting(
     groups = defaultdict(list)
     for outcome, setting in zip(outcomes, settings, strict=True):
         groups[tuple(setting[key] for key in keys)].append(outcome)
-    return keys, groups
+    return keys, [Row(values, jobs) for values, jobs in groups.items()]
 
 
-def _mean_and_sd(values: Sequence[float]) -> tuple[float | None, float | None]:
-    return (
-        round(mean(values), 6) if values else None,
-        round(stdev(values), 6) if len(values) > 1 else None,
-    )
+def _save(keys: list[str], names: list[str], rows: list[Row], path: Path) -> None:
+    spreads = [f"{name}_{part}" for name in names for part in ("mean", "sd")]
+    table: list[list[object]] = [[*keys, "runs", "failed", *spreads, "folders", "command"]]
+    for row in rows:
+        numbers = [number for name in names for number in row.mean_and_sd(name)]
+        folders = " ".join(job.folder for job in row.jobs)
+        edits = row.finished[0].edits if row.finished else None
+        command = "" if edits is None else tracking_command(edits)
+        table.append([*row.values, *row.counts, *numbers, folders, command])
+    write_csv(path, table)
+
+
+def _table(keys: list[str], names: list[str], rows: list[Row]) -> str:
+    table: list[list[object]] = [[*keys, "runs", "failed", *map(_SCORES.get, names), "folders"]]
+    for row in rows:
+        scores = [_percent(*row.mean_and_sd(name)) for name in names]
+        folders = ",".join(job.folder for job in row.jobs)
+        table.append([*map(_short, row.values), *row.counts, *scores, folders])
+    return aligned(table)
+
+
+def _next_steps(rows: list[Row], sweep: Path, project: Path) -> list[str]:
+    lines = []
+    if len(rows) > 1 and len(rows[0].finished) == len(rows[1].finished):
+        groups = [",".join(relative(sweep / j.folder) for j in row.finished) for row in rows[:2]]
+        lines += ["To see whether the first two rows really differ:"]
+        lines += [f"  {for_shell(['digits', 'compare', *groups])}"]
+    if rows and rows[0].finished[0].edits is None:
+        lines += ["No command can track the first row: params.yaml cannot set a value to null."]
+    elif rows:
+        job = rows[0].finished[0]
+        best = ", of the best row," if "validation_accuracy" in job.scores else ""
+        lines += [f"To make folder {job.folder}{best} the tracked pipeline:"]
+        lines += [f"  {tracking_command(job.edits or [], project)}"]
+    return lines
+
+
+def _short(value: str) -> str:
+    """A search draws numbers with 16 digits."""
+    return f"{float(value):.4g}" if re.fullmatch(r"-?\d\.\d{12,}(e-\d+)?", value) else value
 
 
 def _percent(centre: float | None, sd: float | None) -> str:
