@@ -8,6 +8,7 @@ data:
   path: data/raw/mnist # a file or a folder
   own: data/own # labelled pictures to add to training; DVC needs a path here, not null
   own_repeats: null
+  train_samples: null # train on only this many, for a learning curve
   validation_fraction: null
   test_fraction: null # for data that has no test set
   split_seed: null
@@ -18,6 +19,8 @@ data:
   test_labels: null
   label_column: null
   labels: null
+  classes: null
+  framing: null
   orientation: null
   ink: null
   pixel_range: null

@@ -3,9 +3,11 @@ import io
 import random
 import struct
 import sys
+import tarfile
 import tracemalloc
 import zipfile
 
+import h5py
 import numpy as np
 import polars as pl
 import pytest
@@ -14,12 +16,23 @@ from PIL import Image
 
 from pipeline.base.errors import UserError
 from pipeline.base.workspace import Workspace
-from pipeline.datasets import csv_file, limits
+from pipeline.datasets import limits
+from pipeline.datasets.formats import text
 from pipeline.settings.schema import Data
 from pipeline.stages.convert import convert
 from tests.fuzzing import mutations
 from tests.sketching import png_claiming
-from tests.writers import LAYOUTS, csv_text, idx, png, put, rows
+from tests.writers import (
+    LAYOUTS,
+    class_folders,
+    csv_text,
+    hugging_face,
+    idx,
+    matlab_7_3,
+    png,
+    put,
+    rows,
+)
 
 
 @pytest.fixture
@@ -87,7 +100,7 @@ def test_a_truncated_file(tmp_path, refusal, digits, layout):
     ],
 )
 def test_a_bad_row_is_named(tmp_path, refusal, digits, monkeypatch, spoil, cause, line):
-    monkeypatch.setattr(csv_file, "_BLOCK", 20_000)
+    monkeypatch.setattr(text, "_BLOCK", 20_000)
     lines = csv_text(np.c_[digits.labels, rows(digits.images)]).splitlines()
     lines[line - 1] = ",".join(spoil(lines[line - 1].split(",")))
     put(tmp_path / "d.csv", "A title\n\n" + "\n".join(lines))
@@ -107,7 +120,7 @@ def with_value(array, value):
         (lambda x, y: {"x": with_value(x, np.nan), "y": y}, "d.npz:x, sample 7: a pixel is NaN"),
         (lambda x, y: {"x": with_value(x / 255, 200), "y": y}, "sample 7: a pixel is 200"),
         (lambda x, y: {"x": x, "y": with_value(np.eye(10)[y + 0], 2)}, "d.npz:y, sample 7"),
-        (lambda x, y: {"x": x // 4, "y": y}, "set data.pixel_range"),
+        (lambda x, y: {"x": x * 257.0, "y": y}, "set data.pixel_range"),
         (lambda x, y: {"x": (x - 33.0) / 78, "y": y}, "data.pixel_range"),
         (lambda x, y: {"x": x, "y": y[1:]}, "100 pictures but d.npz:y has 99 labels"),
         (lambda x, y: {"x": x}, "d.npz:x has no labels"),
@@ -122,8 +135,20 @@ def with_value(array, value):
         (lambda x, y: {"table": np.c_[y, rows(x)[:, 1:], y[::-1]]}, "set data.label_column"),
         (lambda x, y: {"x_train": x, "y_train": y, "x_test": x}, "x_test has no labels"),
         (
-            lambda x, y: {"x_train": x, "y_train": y, "x_test": x[:, 2:-2, 2:-2], "y_test": y},
+            lambda x, y: {"x_train": x, "y_train": y, "x_val": x[:, 2:-2, 2:-2], "y_val": y},
             "differ in size",
+        ),
+        (
+            lambda x, y: {"x_train": x, "y_train": y, "x_test": x, "y_test": y + 1},
+            "the label is 10, and the training labels run from 0 to 9",
+        ),
+        (
+            lambda x, y: {"x_train": x, "y_train": y, "x_test": x.swapaxes(1, 2), "y_test": y},
+            "on their side, unlike the training pictures",
+        ),
+        (
+            lambda x, y: {"x_train": x, "y_train": y, "x_test": x, "y_test": np.eye(2)[y % 2]},
+            "the 2 one-hot columns of d.npz:y_test do not say which",
         ),
     ],
 )
@@ -141,6 +166,81 @@ def test_nothing_to_read(tmp_path, refusal):
     assert "holds nothing that convert reads" in refusal()
     put(tmp_path / "mnist.pkl.gz", gzip.compress(b"\x80\x04N."))
     assert "pickle" in refusal()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "format", "cure"),
+    [
+        ("usps.t", "7 1:-1 2:-0.5 3:1\n" * 9, "LIBSVM", "load_svmlight_file"),
+        ("d.mat", "# Created by Octave\n# name: X\n# type: matrix\n", "Octave", "save -v7"),
+        ("testDigits/0_1.txt", ("0011" * 8 + "\r\n") * 32, "text bitmap", "PNG"),
+        ("d.rar", b"Rar!\x1a\x07\0", "RAR", "unpack"),
+        ("d.xlsx", b"PK\3\4", "spreadsheet", "CSV"),
+        ("d.arff", "@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse ARFF", "CSV"),
+        ("7.png", png(np.eye(9, dtype="u1")), "pictures with no labels", "folders named 0 to 9"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, refusal, name, content, format, cure):
+    put(tmp_path / name, content)
+    put(tmp_path / "notes.txt", "Downloaded in 2024")
+    assert all(words in refusal() for words in (name, format, cure))
+    assert "fetch it again" not in refusal()
+
+
+def test_cells_in_matlab_7_3(tmp_path, refusal, digits):
+    with matlab_7_3(tmp_path / "d.mat") as file:
+        file["#refs#/a"], file["y"] = digits.images[0], digits.labels[None]
+        file.create_dataset("X", data=[[file["#refs#/a"].ref]], dtype=h5py.ref_dtype)
+        file["X"].attrs["MATLAB_class"] = np.bytes_("cell")
+    assert "d.mat:X is a cell array" in refusal()
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (["train-00000-of-00003", "train-00002-of-00003"], "shard 1 is missing"),
+        (["train-00001-of-00003-0a1b2c3d4e5f", "test-00000-of-00001"], "shard 0 is missing"),
+        (["train-00000-of-00001", "test-00000-of-00002"], "shard 1 is missing"),
+        (["train/0000", "train/0002"], "shard 1 is missing"),
+        (["train-00000-of-00001-0a1b2c3d", "train-00000-of-00001-ffffffff"], "a shard twice"),
+    ],
+)
+def test_a_set_of_shards_that_is_not_whole(tmp_path, refusal, digits, names, cause):
+    for name in names:
+        hugging_face(tmp_path / f"{name}.parquet", *digits)
+    assert cause in refusal()
+
+
+def test_a_tar_file_cut_between_two_members(tmp_path, refusal, digits):
+    LAYOUTS["tar_of_picture_folders"](tmp_path, digits, digits)
+    path = tmp_path / "mnist_png.tar.gz"
+    with tarfile.open(path) as archive:
+        cut = archive.getmembers()[50].offset
+    put(path, gzip.decompress(path.read_bytes())[:cut])
+    assert "cut short" in refusal()
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("3/gone.png,3", "no pictures are named 3/gone.png"), ("0/1.png,5", "folder named 0")],
+)
+def test_a_list_that_disagrees_with_the_pictures(tmp_path, refusal, digits, row, cause):
+    class_folders(tmp_path, *digits)
+    put(tmp_path / "list.csv", f"file,label\n0/0.png,0\n{row}\n")
+    assert refusal().startswith("list.csv, line 3: ")
+    assert cause in refusal()
+
+
+@pytest.mark.parametrize("part", ["train", "test"])
+@pytest.mark.parametrize("shape", [(28, 29), (90, 90)])
+def test_the_one_picture_of_another_size_is_named(tmp_path, refusal, digits, part, shape):
+    for folder in "train", "test":
+        class_folders(tmp_path / folder, *digits)
+    put(
+        tmp_path / part / "7/odd.png", png(np.asarray(Image.fromarray(digits[0][80]).resize(shape)))
+    )
+    assert refusal().startswith(f"{part}/7/odd.png: not 28x28, as the other 100")
+    convert(Data(str(tmp_path), framing="photos"), Workspace(tmp_path / ".out", tmp_path / ".out"))
 
 
 def test_a_setting_that_names_nothing(tmp_path, refusal, digits):
@@ -168,6 +268,25 @@ def zipped(name, content):
     return buffer.getvalue()
 
 
+def npy_claiming(*shape):
+    buffer, header = io.BytesIO(), {"descr": "|u1", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(buffer, header)
+    return buffer.getvalue()
+
+
+def tar_claiming(size):
+    member = tarfile.TarInfo("d.csv")
+    member.size = size
+    return member.tobuf(tarfile.GNU_FORMAT)
+
+
+def hdf5_claiming(*shape):
+    buffer = io.BytesIO()
+    with h5py.File(buffer, "w") as file:
+        file.create_dataset("x", shape, "u1", chunks=True)
+    return buffer.getvalue()
+
+
 def matlab(variables):
     buffer = io.BytesIO()
     scipy.io.savemat(buffer, variables, do_compression=True)
@@ -182,6 +301,10 @@ def matlab(variables):
         ("d.zip", lambda: zipped("d.csv", bytes(50 * 2**20))),
         ("d.npz", lambda: zipped("x.npy", bytes(50 * 2**20))),
         ("d.mat", lambda: matlab({"nested": {"x": np.zeros((70_000, 784), np.uint8)}})),
+        ("d.npy", lambda: npy_claiming(12_000_000, 785)),
+        ("d.npz", lambda: zipped("x.npy", npy_claiming(12_000_000, 785))),
+        ("d.tar", lambda: tar_claiming(9 * 2**30)),
+        ("d.h5", lambda: hdf5_claiming(12_000_000, 784)),
         ("d-idx3-ubyte", lambda: struct.pack(">IIII", 0x803, 2**31, 28, 28)),
         ("0/huge.png", lambda: png_claiming(30_000, 30_000).getvalue()),
     ],

@@ -1,8 +1,9 @@
 import io
+import struct
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from pipeline.base.errors import UserError
 from pipeline.photos.decoding import MAX_PIXELS, read_grey
@@ -41,13 +42,43 @@ def test_exif_rotation_is_applied(size):
     assert alike(digit_in(grey), extracted(upright))
 
 
+@pytest.mark.parametrize("format", ["PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_orientation_is_turned_as_pillow_turns_it(format, orientation):
+    exif, grey = Image.Exif(), np.arange(96, dtype=np.uint8).reshape(8, 12)
+    exif[0x0112] = orientation
+    file = encoded(grey, format, exif=exif, lossless=True)
+    expected = ImageOps.exif_transpose(Image.open(file)).convert("L")
+    assert np.array_equal(read_grey("picture", file), expected)
+
+
+def test_odd_exif_data_is_passed_over():
+    upright = sketch(SEVEN)
+    turned = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0)
+    resolution_as_text = struct.pack("<HHI4s", 0x011A, 2, 4, b"300")
+    tags = b"II*\0" + struct.pack("<IH", 8, 2) + turned + resolution_as_text + bytes(4)
+    grey = read(upright.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=b"Exif\0\0" + tags)
+    assert alike(digit_in(grey), extracted(upright))
+    for format in "PNG", "JPEG", "WEBP":
+        assert alike(digit_in(read(upright, format, exif=b"Exif\0\0no tags")), extracted(upright))
+
+
 @pytest.mark.parametrize(
     ("format", "dtype", "white"),
-    [("PNG", "u2", 65535), ("TIFF", ">u2", 65535), ("TIFF", "i4", 255), ("TIFF", "f4", 1)],
+    [
+        ("PNG", "u2", 1023),
+        ("TIFF", "u2", 4095),
+        ("PNG", "u2", 65535),
+        ("TIFF", ">u2", 65535),
+        ("TIFF", "i4", 255),
+        ("TIFF", "f4", 1),
+    ],
 )
 def test_deep_pictures_are_scaled(format, dtype, white):
     grey = np.arange(256, dtype=np.uint8).reshape(16, 16)
-    assert np.array_equal(read((grey * float(white) / 255).astype(dtype), format), grey)
+    assert np.array_equal(
+        read((grey * float(white) / 255 + 0.5 * (white > 255)).astype(dtype), format), grey
+    )
 
 
 @pytest.mark.parametrize(("mode", "format"), [("1", "PNG"), ("P", "PNG"), ("CMYK", "JPEG")])

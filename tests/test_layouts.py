@@ -8,22 +8,12 @@ from PIL import Image
 
 from pipeline.base.digits import Digits, load_digits
 from pipeline.base.workspace import Workspace
-from pipeline.datasets import csv_file
-from pipeline.datasets.loading import load_dataset
-from pipeline.datasets.splitting import split
+from pipeline.datasets.formats import text
 from pipeline.settings.schema import Data, Model, Settings, Train
 from pipeline.stages.convert import convert
 from pipeline.stages.everything import run_stages
 from tests.project import ROOT
-from tests.writers import LAYOUTS, csv_text, idx, put, rows
-
-
-def load(path, **settings):
-    return load_dataset(Data(str(path), **settings), say=print, draw=lambda _: "the sheet")
-
-
-def same(a, b):
-    return all(map(np.array_equal, a, b))
+from tests.writers import LAYOUTS, csv_text, idx, load, put, rows, same
 
 
 def random_digits(mnist, rng, side, classes):
@@ -144,29 +134,17 @@ def test_kaggles_unlabelled_test_file_is_left_out_aloud(tmp_path, mnist, capsys)
     train, test = load(tmp_path)
     assert same(train, (images, labels))
     assert test is None
+    convert(Data(str(tmp_path)), Workspace(tmp_path / ".out", tmp_path / ".out"))
     assert "test.csv has no labels" in capsys.readouterr().out
 
 
 def test_a_table_that_turns_to_decimals_in_a_later_block(tmp_path, mnist, monkeypatch):
-    monkeypatch.setattr(csv_file, "_BLOCK", 10_000)
+    monkeypatch.setattr(text, "_BLOCK", 10_000)
     images, labels = mnist.take(slice(60))
     table = np.c_[labels, rows(images)]
     nudged = table[30:] + np.r_[0, [0.25] * 784]
     put(tmp_path / "d.csv", csv_text(table[:30]) + csv_text(nudged))
     assert same(load(tmp_path / "d.csv")[0], (images, labels))
-
-
-def test_splits_are_stratified_seeded_and_disjoint(mnist):
-    numbered = Digits(np.arange(2000), mnist.labels[:2000])
-    parts = split(numbered, None, Data(validation_fraction=0.1, test_fraction=0.2))
-    assert sorted(np.concatenate([part.images for part in parts.values()])) == list(range(2000))
-    assert [len(part.labels) for part in parts.values()] == [1440, 160, 400]
-    assert np.abs(np.bincount(parts["test"].labels) - 0.2 * np.bincount(numbered.labels)).max() <= 1
-    assert (np.diff(parts["train"].images) > 0).all()
-    assert same(split(numbered, None, Data(test_fraction=0.2))["test"], parts["test"])
-    assert not same(
-        split(numbered, None, Data(test_fraction=0.2, split_seed=1))["test"], parts["test"]
-    )
 
 
 def test_convert_reports_what_it_read_and_draws_it(tmp_path, mnist, capsys):

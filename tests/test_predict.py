@@ -1,6 +1,8 @@
 """`digits predict` and `digits evaluate`. tests/test_photos.py has the hard photos."""
 
+import csv
 import json
+import re
 import shutil
 
 import numpy as np
@@ -122,6 +124,7 @@ def test_a_missing_or_damaged_model(command, tmp_path, photos, name, content, me
 def test_evaluate_agrees_with_the_pipeline(finished_project):
     output = finished_project.digits("evaluate", "data/raw/mnist", "--json")
     scores = json.loads(output.splitlines()[-1])
+    assert len(scores.pop("mistakes")) == scores["errors"]
     assert scores.pop("per_digit") == finished_project.json("metrics/per_digit.json")
     assert scores.items() <= finished_project.json("metrics/scores.json").items()
 
@@ -135,7 +138,105 @@ def test_evaluate_agrees_with_predict_and_counts_a_blank_as_wrong(command, model
     scores = json.loads(done.out)
     assert (scores["samples"], scores["errors"]) == (50, 50 - right)
     assert list(scores["per_digit"]) == list("0123456789")
-    assert "0/blank.png" in done.err
+    wrong = {r["file"]: r["digit"] for r in records if f"/{r['digit']}/" not in r["file"]}
+    assert {mistake["picture"]: mistake["digit"] for mistake in scores["mistakes"]} == wrong
+    shown = command("evaluate", "photos", "--model", model).out
+    assert "photos/3/blank.png: labelled 3, no digit found\n" in shown
+
+
+def test_evaluate_names_a_wrong_row(command, model, tmp_path, some):
+    table = np.c_[[5, *some.labels[1:]], rows(some.images)]
+    put(tmp_path / "d.csv", csv_text(table, ["label", *pixel_names(some.images)]))
+    shown = command("evaluate", "d.csv", "--model", model).out
+    assert shown.startswith("d.csv, line 2: labelled 5, read as 7\n")
+
+
+@pytest.mark.parametrize(
+    ("parts", "count"),
+    [("train val", 20), ("train val test", 30), ("val test", 30), ("train", 40), ("val", 20)],
+)
+def test_evaluate_scores_one_held_out_part(command, model, tmp_path, some, parts, count):
+    for part in parts.split():
+        x, y = some.take(slice({"train": 40, "val": 20, "test": 30}[part]))
+        put(tmp_path / f"d/{part}.csv", csv_text(np.c_[y, rows(x)]))
+    assert json.loads(command("evaluate", "d", "--model", model, "--json").out)["samples"] == count
+
+
+@pytest.mark.parametrize("count", [783, 784, 785])
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_table_that_is_nearly_square(command, model, mnist_test, count, labelled):
+    x, y = mnist_test.take(slice(count))
+    table = np.c_[y, rows(x)] if labelled else rows(x)
+    for values in table, table.T:
+        np.save("t.npy", values)
+        records = json.loads(command("predict", "t.npy", "--model", model, "--json").out)
+        assert [r["digit"] for r in records] == api.predict(api.load(model), x).tolist()
+
+
+def submitted(command, model, *arguments):
+    assert command("predict", *arguments, "--model", model, "--submission", "out.csv").status == 0
+    with open("out.csv") as file:
+        return [tuple(row) for row in csv.reader(file)][1:]
+
+
+@pytest.mark.parametrize(
+    ("heading", "ids", "expected"),
+    [
+        ("id", range(40), range(40)),
+        ("ImageId", [f"0{90 - n}f" for n in range(40)], None),
+        (None, range(700, 300, -10), None),
+        ("", range(40), range(1, 41)),  # pandas' index, which is not the user's
+    ],
+)
+def test_a_submission_keeps_the_tables_ids(command, model, tmp_path, some, heading, ids, expected):
+    header = None if heading is None else [heading, *pixel_names(some.images)]
+    put(tmp_path / "t.csv", csv_text(np.c_[np.array(ids, str), rows(some.images)], header))
+    digits = api.predict(api.load(model), some.images)
+    wanted = [(str(n), str(digit)) for n, digit in zip(expected or ids, digits, strict=True)]
+    assert submitted(command, model, "t.csv") == wanted
+
+
+@pytest.mark.parametrize(("name", "id"), [("v2_img_{}.png", "{}"), ("{0}x{0}.png", "{0}x{0}.png")])
+def test_a_submission_keeps_the_files_numbers(command, model, tmp_path, some, name, id):
+    for n, image in enumerate(some.images[:12], 3):
+        put(tmp_path / "k" / name.format(n), png(image))
+    digits = api.predict(api.load(model), some.images[:12])
+    assert submitted(command, model, "k") == [
+        (id.format(n), str(d)) for n, d in enumerate(digits, 3)
+    ]
+
+
+def test_a_submission_is_for_one_set(command, model, some):
+    np.savez("d.npz", x_train=some.images, x_test=some.images[:7])
+    done = command("predict", "d.npz", "--model", model, "--submission", "out.csv")
+    assert "-S data.test_images=" in the_error(done.err)
+    assert len(submitted(command, model, "d.npz", "-S", "data.test_images=x_test")) == 7
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "predict k --submission k/1.png",
+        "predict k --submission link",
+        "predict k --submission m.txt",
+        "predict k --submission k/../m.safetensors",
+        "predict k --submission k",
+        "predict k --save-inputs k",
+        "onnx -o m.txt",
+        "onnx -o m.safetensors",
+    ],
+)
+def test_no_output_replaces_an_input_or_the_weights(command, model, tmp_path, some, arguments):
+    put(tmp_path / "k/1.png", png(some.images[0]))
+    put(tmp_path / "k/2-1-seen.png", png(some.images[1]))
+    put(tmp_path / "k/0.png", png(some.images[2]))
+    put(tmp_path / "m.txt", "the same weights as text")
+    shutil.copy(model, "m.safetensors")
+    (tmp_path / "link").symlink_to("k/1.png")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    done = command(*arguments.split(), "--model", "m.safetensors")
+    assert re.search("would overwrite|is a folder", the_error(done.err))
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
 def test_own_pictures_join_the_training_data_alone(project, photos, some):

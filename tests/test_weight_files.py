@@ -12,6 +12,7 @@ from pipeline.network.model import Network
 from pipeline.network.prediction import classify, logits
 from pipeline.settings.schema import Model
 from pipeline.weights.binary_file import load_safetensors, save_safetensors
+from pipeline.weights.files import load_network, save_network
 from pipeline.weights.text_file import load_text, save_text
 from tests.fuzzing import mutations
 from tests.project import ROOT
@@ -29,7 +30,7 @@ def network_of(hidden, side=4):
 
 def contents(network):
     arrays = [(array.shape, array.tobytes()) for array in network.weights + network.biases]
-    return arrays, network.activations, network.preparation.input_range, network.preparation.deskew
+    return arrays, network.activations, network.preparation
 
 
 @pytest.mark.parametrize("hidden", [(), (1,), (6,), (7, 3, 5)])
@@ -52,6 +53,54 @@ def test_files_in_format_1_still_open(name, load):
     biases = np.float32([0.5, -0.5]), np.float32([0.1, 0.2, 0.3])
     expected = Network(weights, biases, ("relu", "softmax"), Preparation(2, (0.01, 1.0), True))
     assert contents(load(ROOT / f"tests/fixtures/format_1.{name}")) == contents(expected)
+
+
+def format_2_network():
+    """Its 5 inputs say nothing about the side, and no field has its default."""
+    weights = (
+        np.arange(-5, 5, dtype=np.float32).reshape(5, 2) / 8,
+        np.float32([[1, 2, 3], [4, 5, 6]]),
+    )
+    biases = np.float32([0.5, -0.5]), np.float32([0.1, 0.2, 0.3])
+    classes = "T-shirt  / top", 'é "end"\nbiases', "digit-pipeline"
+    preparation = Preparation(
+        16, (-1.0, 1.0), True, "directions", "as_is", (14, 16), "low", False, classes
+    )
+    return Network(weights, biases, ("relu", "softmax"), preparation)
+
+
+@pytest.mark.parametrize("name", ["txt", "safetensors"])
+def test_files_in_format_2_still_open(tmp_path, name):
+    """The files are as the second release wrote them. Never regenerate them."""
+    frozen, fresh = ROOT / f"tests/fixtures/format_2.{name}", tmp_path / f"network.{name}"
+    assert contents(load_network(frozen)) == contents(format_2_network())
+    save_network(format_2_network(), fresh)
+    assert fresh.read_bytes() == frozen.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("side 16\n", ""),
+        ('"directions"', '"pixels"'),
+        ('"directions"', '"edges"'),
+        ("14, 16", "99"),
+    ],
+)
+def test_a_preparation_that_does_not_add_up_is_refused(tmp_path, old, new):
+    text = (ROOT / "tests/fixtures/format_2.txt").read_text()
+    (tmp_path / "file").write_text(text.replace(old, new))
+    with pytest.raises(UserError, match="cannot read the weight file"):
+        load_text(tmp_path / "file")
+
+
+@pytest.mark.parametrize("store", [np.asfortranarray, lambda a: np.repeat(a, 2, -1)[..., ::2]])
+@pytest.mark.parametrize(("save", "load"), FORMATS)
+def test_arrays_are_saved_by_value_however_they_lie_in_memory(tmp_path, save, load, store):
+    network = network_of((6,))
+    arrays = (tuple(map(store, arrays)) for arrays in (network.weights, network.biases))
+    save(Network(*arrays, network.activations, network.preparation), tmp_path / "file")
+    assert contents(load(tmp_path / "file")) == contents(network)
 
 
 def test_the_text_begins_with_bpnetworks_layout(tmp_path):
@@ -84,9 +133,9 @@ def test_the_original_sample(samples, mnist_test):
 def test_a_newer_format_asks_for_an_upgrade(tmp_path, save, load):
     path = tmp_path / "file"
     save(network_of((2,)), path)
-    newer = path.read_bytes().replace(b"pipeline 1", b"pipeline 2").replace(b'n\\": 1', b'n\\": 2')
+    newer = path.read_bytes().replace(b"pipeline 2", b"pipeline 3").replace(b'n\\": 2', b'n\\": 3')
     path.write_bytes(newer)
-    with pytest.raises(UserError, match="format 2; upgrade"):
+    with pytest.raises(UserError, match="format 3; upgrade"):
         load(path)
 
 

@@ -3,8 +3,12 @@
 import bz2
 import gzip
 import io
+import json
 import struct
+import tarfile
 import zipfile
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import h5py
 import numpy as np
@@ -13,7 +17,26 @@ import scipy.io
 import scipy.sparse
 from PIL import Image
 
+from pipeline.datasets.parts import load_parts
+from pipeline.settings.schema import Data
+
 LAYOUTS = {}
+WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+
+
+def load(path, **settings):
+    """All the training digits in file order, and the test digits if the files have any."""
+    with patch("pipeline.datasets.converting.split", _unsplit):
+        parts = load_parts(Data(str(path), **settings))
+    return parts["train"], parts["test"]
+
+
+def _unsplit(digits, test, data):
+    return {"train": digits, "validation": digits.take(slice(0)), "test": None}
+
+
+def same(a, b):
+    return all(map(np.array_equal, a, b))
 
 
 def layout(write):
@@ -62,6 +85,27 @@ def png(image):
 def put(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def matlab_7_3(path):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        yield file
+    with open(path, "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+
+
+def hugging_face(path, x, y, names=None):
+    table = pl.DataFrame({"image": [{"bytes": png(image), "path": ""} for image in x], "label": y})
+    features = {"image": {"_type": "Image"}, "label": {"names": names, "_type": "ClassLabel"}}
+    notes = {"huggingface": json.dumps({"info": {"features": features}})}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    table.write_parquet(path, metadata=notes if names else None)
+
+
+def class_folders(folder, x, y):
+    for n, (image, label) in enumerate(zip(x, y, strict=True)):
+        put(folder / f"{label}/{n}.png", png(image))
 
 
 @each_part
@@ -118,14 +162,12 @@ def mat_label_column(folder, part, x, y):
 
 @layout
 def mat_7_3(folder, train, test):
-    with h5py.File(folder / "new.mat", "w", userblock_size=512) as file:
+    with matlab_7_3(folder / "new.mat") as file:
         for name, (x, y) in {"training": train, "test": test}.items():
             file.create_dataset(f"{name}/images", data=x.transpose(1, 2, 0).T, compression="gzip")
             file[f"{name}/labels"] = y[None] * 1.0
         file["title"] = np.frombuffer(b"t\0i\0t\0l\0e\0", "u2")
         file["title"].attrs["MATLAB_class"] = np.bytes_("char")
-    with open(folder / "new.mat", "r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
 
 
 @each_part
@@ -259,10 +301,33 @@ def parquet_lists(folder, part, x, y):
 
 @each_part
 def parquet_hugging_face(folder, part, x, y):
-    table = pl.DataFrame({"image": [{"bytes": png(image), "path": ""} for image in x], "label": y})
     put(folder / "mnist/README.md", "A data set")
-    for n, shard in enumerate([table[:12], table[12:]]):
-        shard.write_parquet(folder / f"mnist/{part}-0000{n}-of-00002.parquet")
+    for n, rows in enumerate([slice(12), slice(12, None)]):
+        hugging_face(folder / f"mnist/{part}-0000{n}-of-00002.parquet", x[rows], y[rows])
+
+
+@each_part
+def parquet_hashed_shards_with_sorted_class_names(folder, part, x, y):
+    names = sorted(WORDS[: y.max() + 1])
+    places = np.array([names.index(WORDS[label]) for label in y])
+    for n, rows in enumerate([slice(12), slice(12, None)]):
+        name = f"data/{part}-0000{n}-of-00002-{n + 3}f1c9a0b77de54a2.parquet"
+        hugging_face(folder / name, x[rows], places[rows], names)
+
+
+@each_part
+def parquet_numbered_shards(folder, part, x, y):
+    names = [f"{n} - {word}" for n, word in enumerate(WORDS)]
+    for n, rows in enumerate([slice(7), slice(7, 12), slice(12, None)]):
+        hugging_face(folder / f"default/{part}/000{n}.parquet", x[rows], y[rows], names)
+
+
+@each_part
+def parquet_joined_by_id(folder, part, x, y):
+    table = pl.DataFrame(rows(x), pixel_names(x), orient="row").with_row_index("id")
+    table.write_parquet(folder / f"{part}_images.parquet")
+    labels = pl.DataFrame({"id": np.arange(len(y)), "label": y}).reverse()
+    labels.write_csv(folder / f"{part}_labels.csv")
 
 
 @each_part
@@ -272,3 +337,108 @@ def picture_folders(folder, part, x, y):
         kinds = image, image.astype("u2") * 257, np.dstack([image] * 3), ink_on_glass
         put(folder / f"{part}ing/{label}/{n}.png", png(kinds[n % 4]))
     put(folder / f"{part}ing/0/Thumbs.db", "junk")
+
+
+@layout
+def mat_short_names(folder, train, test):
+    variables = {"Xtr": rows(train[0]), "ytr": train[1], "Xtst": rows(test[0]), "ytst": test[1]}
+    scipy.io.savemat(folder / "d.mat", variables)
+
+
+@layout
+def mat_worded_classes(folder, train, test):
+    variables = {
+        f"{part}_{WORDS[n]}{'es' if n == 6 else 's'}": rows(x[y == n]).T
+        for part, (x, y) in {"train": train, "test": test}.items()
+        for n in sorted(set(y), reverse=True)
+    }
+    scipy.io.savemat(folder / "d.mat", variables)
+
+
+@each_part
+def mat_7_3_sparse(folder, part, x, y):
+    matrix = scipy.sparse.csc_array(rows(x) / 255)
+    with matlab_7_3(folder / f"{part}.mat") as file:
+        file["X/data"], file["y"] = matrix.data, y[None] * 1.0
+        file["X/ir"], file["X/jc"] = matrix.indices.astype("u8"), matrix.indptr.astype("u8")
+        file["X"].attrs["MATLAB_sparse"] = np.uint64(len(y))
+
+
+@layout
+def hdf5(folder, train, test):
+    with h5py.File(folder / "usps.h5", "w") as file:
+        file["train/data"], file["train/target"] = np.float32(rows(train[0]) / 255), train[1]
+        file["test/data"], file["test/target"] = test[0], test[1].astype("S1")
+
+
+@each_part
+def arff(folder, part, x, y):
+    head = ["% Made from a.png", "%", "@RELATION digits", ""]
+    head += [f"@ATTRIBUTE {name}\tinteger" for name in pixel_names(x)]
+    head += ["@attribute 'class' {0,1,2,3,4,5,6,7,8,9}", "", "@DATA", "% the rows", ""]
+    body = csv_text(np.c_[rows(x), [f"'{n}'" for n in y]])
+    put(folder / f"{part}.arff", "\n".join(head) + body + "%\n%\n")
+
+
+@layout
+def text_tra_tes(folder, train, test):
+    put(folder / "optdigits.names", "1. Title: digits\n2. Instances: 3823 and 1797\n")
+    for suffix, (x, y) in {"tra": train, "tes": test}.items():
+        put(folder / f"optdigits.{suffix}", csv_text(np.c_[rows(x), y]))
+
+
+@each_part
+def text_part_as_suffix(folder, part, x, y):
+    put(folder / f"{part}.log", "epoch 1: loss 0.25\n" * 20)
+    table = csv_text(np.c_[y, rows(x) / 127.5 - 1].round(4), separator=" ", end=" \n")
+    put(folder / f"zip.{part}.gz", gzip.compress(table.encode()))
+
+
+@layout
+def csv_validate(folder, train, test):
+    tables = {"train": train.take(slice(-9)), "validate": train.take(slice(-9, None)), "test": test}
+    for part, (x, y) in tables.items():
+        put(folder / f"d_{part}.csv", csv_text(np.c_[y, rows(x)], ["y", *pixel_names(x)]))
+
+
+@each_part
+def csv_joined_by_id(folder, part, x, y):
+    ids = np.array([f"a{n}" for n in range(len(y))])
+    put(folder / f"{part}_x.csv", csv_text(np.c_[ids, rows(x)], ["ImageId", *pixel_names(x)]))
+    labels = np.c_[y, ids, y * 0 + 7][np.argsort(ids)]
+    put(folder / f"{part}_y.csv", csv_text(labels, ["Label", "image_id", "writer"]))
+
+
+@layout
+def tar_of_picture_folders(folder, train, test):
+    with tarfile.open(folder / "mnist_png.tar.gz", "w:gz") as archive:
+        for part, (x, y) in {"training": train, "testing": test}.items():
+            for n in reversed(range(len(y))):
+                member, content = tarfile.TarInfo(f"./mnist/{part}/{y[n]}/{n}.png"), png(x[n])
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+
+
+@each_part
+def picture_folders_and_their_list(folder, part, x, y):
+    class_folders(folder / part, x, y)
+    listing = [[f"C:\\data\\{part}\\{label}\\{n}.png", label] for n, label in enumerate(y)]
+    put(folder / f"{part}.csv", csv_text(listing, ["filepath", "label"]))
+
+
+@each_part
+def pictures_labelled_by_id(folder, part, x, y):
+    for n, image in enumerate(x):
+        put(folder / f"{part}/img_{n}.png", png(image))
+    put(folder / f"{part}.csv", csv_text(list(enumerate(y)), ["id", "label"]))
+    put(folder / "sample_submission.csv", csv_text(list(enumerate(y * 0)), ["id", "label"]))
+
+
+@layout
+def pictures_with_one_list_for_both_parts(folder, train, test):
+    listing = []
+    for part, (x, y) in {"train": train, "test": test}.items():
+        for image, label in zip(x, y, strict=True):
+            listing.append([f"scan {len(listing)}.png", WORDS[label], part])
+            put(folder / "images" / listing[-1][0], png(image))
+    put(folder / "index.txt", csv_text(listing, separator="\t", end="\r\n").encode("utf-16"))

@@ -1,27 +1,63 @@
 """How pictures become inputs. The network stores this, and whatever runs it applies it."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pipeline.base.files import write_json
 
+MNIST_SIDE = 28
+
 _FILE = "preparation.json"
+_CHOICES = {
+    "deskew": (False, True),
+    "features": ("pixels", "directions"),
+    "framing": ("mnist", "as_is"),
+    "ink": ("auto", "high", "low", "as_is"),
+    "tall": (False, True),
+}
 
 
 @dataclass(frozen=True)
 class Preparation:
-    # From the data.
+    """docs/weights.md explains each field. The defaults are what format 1 implies."""
+
     side: int  # of the square pictures
     # From the `model` settings.
     input_range: tuple[float, float] = (0.0, 1.0)  # the inputs that pixels 0 and 255 become
     deskew: bool = False  # whether pictures are stood upright first
+    features: str = "pixels"
+    # From the training digits themselves, so that the format of their file leaves no trace.
+    framing: str = "mnist"  # whether they are sized and centred as MNIST's are
+    digit_sizes: tuple[int, ...] = ()  # the smallest and largest usual digit, in pixels
+    ink: str = "auto"  # data.ink, where `auto` would have given other pixels
+    tall: bool = True  # whether they are taller than wide, so that a sideways set stands out
+    classes: tuple[str, ...] = ()  # what each output means, unless it is a digit
 
     def __post_init__(self) -> None:
+        if type(self.side) is not int or self.side < 1:
+            raise ValueError("the side must be a whole number")
         if len(self.input_range) != 2 or not all(abs(end) <= 255 for end in self.input_range):
             raise ValueError("the input range must be two numbers from -255 to 255")
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}")
+        sizes = self.digit_sizes
+        if len(sizes) not in (0, 2) or not all(size in range(1, self.side + 1) for size in sizes):
+            raise ValueError("the digit sizes must be two whole numbers up to the side")
+        if not all(isinstance(name, str) for name in self.classes):
+            raise ValueError("the classes must be named by text")
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> "Preparation":
+        """Every field must be there: a default could stand for another network."""
+        stored: dict[str, Any] = {field.name: values[field.name] for field in fields(cls)}
+        lists: dict[str, Any] = {name: tuple(v) for name, v in stored.items() if type(v) is list}
+        return cls(**stored | lists)
 
     @property
     def input_scaling(self) -> tuple[np.float32, np.float32]:
@@ -35,4 +71,4 @@ def save_preparation(preparation: Preparation, folder: Path) -> None:
 
 
 def load_preparation(folder: Path) -> Preparation:
-    return Preparation(**json.loads((folder / _FILE).read_bytes()))
+    return Preparation.from_json(json.loads((folder / _FILE).read_bytes()))

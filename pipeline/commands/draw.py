@@ -12,9 +12,10 @@ import numpy as np
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
-from pipeline.datasets.pictures import digit_or_blank
+from pipeline.datasets.preparing import digit_in_photo
 from pipeline.network.model import Network
-from pipeline.network.prediction import features, logits, outputs
+from pipeline.network.prediction import features
+from pipeline.scoring.answers import answers
 from pipeline.weights.files import load_network
 
 PAD_SIDE = 280  # as in draw.html; a request is exactly this many rows of this many grey bytes
@@ -38,12 +39,12 @@ def run(model: Path, port: int) -> None:
 
 
 def _reading(network: Network, drawing: Pixels) -> dict[str, Any]:
-    images = digit_or_blank(drawing, network.preparation.side)[np.newaxis]
+    images = digit_in_photo(drawing, network.preparation)[np.newaxis]
     with _ONE_AT_A_TIME:
-        z, seen = logits(network, images), features(network, images)
+        found, seen = answers(network, images), features(network, images)
     return {
-        "digit": int(z.argmax()) if images.any() else None,
-        "scores": (outputs(network, z)[0] * images.any()).tolist(),
+        "digit": found.digits()[0],
+        "scores": found.outputs[0].tolist(),
         "input": seen[0].tolist(),
     }
 

@@ -3,47 +3,58 @@
 import json
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-
-import numpy as np
+from typing import Any
 
 from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
 from pipeline.configuration.data_options import data_settings
-from pipeline.datasets.loading import load_dataset
-from pipeline.datasets.pictures import at_size
+from pipeline.datasets.converting import Question
+from pipeline.datasets.for_networks import load_held_out
 from pipeline.datasets.sheet import example_sheet
-from pipeline.network.prediction import classify
 from pipeline.scoring import scores
+from pipeline.scoring.answers import all_scores, answers, confusion_with_blanks
 from pipeline.weights.files import load_network
+
+_MOST_SHOWN = 30
 
 
 def run(path: Path, model: Path, as_json: bool, as_is: bool, overrides: Sequence[str]) -> None:
-    network, say = load_network(model), partial(print, file=sys.stderr)
+    network = load_network(model)
     if not path.exists():
         raise UserError(f"there is no file or folder {path}")
-    data, side = data_settings(path, overrides), network.preparation.side
-    train, test = load_dataset(data, say, _draw, None if as_is else side, allow_blanks=True)
-    images, labels = test or train
-    if test:
-        say("Scoring the test pictures only")
-    if images.shape[1] != side:
-        say(f"Fitting each digit to the network's {side}x{side}")
-    images = at_size(images, side)
+    data = data_settings(path, [*overrides, *["data.framing=as_is"] * as_is])
+    try:
+        digits, places, notes = load_held_out(data, network.preparation, network.sizes[-1])
+    except Question as question:
+        hint = "this command takes a setting as -S data.KEY=VALUE"
+        raise UserError(f"{question}; look at {_drawn(question.digits)} ({hint})") from None
+    print(*notes, sep="\n", file=sys.stderr)
 
-    # A blank picture counts as an error, in a column of its own.
-    blank = max(network.sizes[-1], int(labels.max()) + 1)
-    predicted = np.where(images.any(axis=(1, 2)), classify(network, images), blank)
-    matrix = scores.confusion_matrix(labels, predicted, blank + 1)[:blank]
+    found, folder = answers(network, digits.images), path if path.is_dir() else path.parent
+    matrix = confusion_with_blanks(network, digits.labels, found.labels)
+    mistakes = [
+        {"picture": str(folder / place), "label": label, "digit": digit}
+        for place, label, digit in zip(places, digits.labels.tolist(), found.digits(), strict=True)
+        if digit != label
+    ]
     if as_json:
-        print(json.dumps({**scores.headline(matrix), "per_digit": scores.per_digit(matrix)}))
-    else:
-        print(scores.table(matrix))
+        print(json.dumps(all_scores(matrix) | {"mistakes": mistakes}))
+        return
+    for mistake in mistakes[:_MOST_SHOWN]:
+        print(_line(mistake))
+    if len(mistakes) > _MOST_SHOWN:
+        print(f"and {len(mistakes) - _MOST_SHOWN:,} more mistakes, which --json lists")
+    print(scores.table(matrix))
 
 
-def _draw(digits: Digits) -> str:
+def _line(mistake: dict[str, Any]) -> str:
+    answer = "no digit found" if mistake["digit"] is None else f"read as {mistake['digit']}"
+    return f"{mistake['picture']}: labelled {mistake['label']}, {answer}"
+
+
+def _drawn(digits: Digits) -> str:
     with NamedTemporaryFile(prefix="examples-", suffix=".png", delete=False) as file:
         file.write(example_sheet(digits))
-    return f"{file.name} (this command takes a setting as -S data.KEY=VALUE)"
+    return file.name

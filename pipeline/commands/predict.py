@@ -4,9 +4,8 @@ import io
 import json
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,18 @@ from PIL import Image
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import FAILURES, UserError, one_line
 from pipeline.base.files import write_bytes, write_csv
+from pipeline.base.preparation import Preparation
+from pipeline.commands.overwriting import check_outputs
 from pipeline.configuration.data_options import data_settings
-from pipeline.datasets.formats import is_picture, reader_for
-from pipeline.datasets.names import Named, listed
-from pipeline.datasets.pictures import at_size, digit_or_blank, grey_of
-from pipeline.datasets.pixels import as_pixels
-from pipeline.datasets.sources import Source, find_sources
-from pipeline.datasets.unlabelled import load_pictures
+from pipeline.datasets.folders import files_under, find_sources
+from pipeline.datasets.for_networks import load_unlabelled
+from pipeline.datasets.formats.catalogue import format_of
+from pipeline.datasets.names import listed
+from pipeline.datasets.picture_sets import picture_ids
+from pipeline.datasets.preparing import prepared_file
 from pipeline.network.model import Network
-from pipeline.network.prediction import features, logits, outputs
+from pipeline.network.prediction import features
+from pipeline.scoring.answers import answers, class_name
 from pipeline.settings.schema import Data
 from pipeline.weights.files import load_network
 
@@ -41,30 +43,33 @@ def run(
     submission: Path | None,
 ) -> None:
     network = load_network(model)
-    batch = _Batch(network.preparation.side, as_is, overrides)
+    if submission:
+        check_outputs("--submission", [submission], model, _files_in(paths))
+    data = data_settings(Path(), [*overrides, *["data.framing=as_is"] * as_is])
+    batch = _Batch(network.preparation, data)
     for path in paths:
         batch.add(path)
-    if submission and batch.failed:
-        raise UserError(f"{submission} is not written, because its rows would be misnumbered")
-    if submission and any(submission.resolve() == path.resolve() for path in [*paths, model]):
-        raise UserError(f"--submission would overwrite {submission}; choose another name")
-    images = np.array(batch.images, np.uint8).reshape(
-        -1, network.preparation.side, network.preparation.side
-    )
+    side = network.preparation.side
+    images = np.array(batch.images, np.uint8).reshape(-1, side, side)
     records = [a | b for a, b in zip(batch.origins, _answers(network, images), strict=True)]
 
-    if save_inputs:
-        _save_inputs(features(network, images), records, save_inputs)
     if submission:
-        rows = [(n, record["digit"]) for n, record in enumerate(records, 1)]
-        write_csv(submission, [("ImageId", "Label"), *rows])
+        write_csv(submission, [("ImageId", "Label"), *_submission_rows(batch, records)])
+    if save_inputs:
+        # Numbered, so that two pictures with one name stay apart.
+        stems = (Path(record["file"]).stem for record in records)
+        files = [save_inputs / f"{n}-{stem}-seen.png" for n, stem in enumerate(stems, 1)]
+        check_outputs("--save-inputs", files, model, _files_in(paths))
+        for file, image in zip(files, features(network, images), strict=True):
+            write_bytes(file, _png(image))
     if as_json:
         print(json.dumps(records, indent=2))
-    elif submission:
-        sys.stdout.writelines(_line(record) for record in records if record["digit"] is None)
-        print(f"Wrote {len(records):,} rows to {submission}")
     else:
-        sys.stdout.writelines(map(_line, records))
+        for record in records:
+            if not submission or record["digit"] is None:
+                print(_line(record))
+        if submission:
+            print(f"Wrote {len(records):,} rows to {submission}")
     if batch.failed or any(record["digit"] is None for record in records):
         sys.exit(1)
 
@@ -72,26 +77,27 @@ def run(
 class _Batch:
     """Gathers pictures for the network. A bad file is reported, and the rest go on."""
 
-    def __init__(self, side: int, as_is: bool, overrides: Sequence[str]) -> None:
-        self._side, self._as_is, self._overrides = side, as_is, overrides
+    def __init__(self, preparation: Preparation, data: Data) -> None:
+        self._preparation, self._data = preparation, data
         self.origins: list[Record] = []
         self.images: list[Pixels] = []
         self.failed = False
+        self.several_sets: list[str] = []  # of one file, such as its training and test pictures
 
     def add(self, path: Path) -> None:
-        with self._going_on(), ExitStack() as open_archives:
+        with self._going_on():
             if not path.exists():
                 raise UserError(f"there is no file or folder {path}")
             base = path if path.is_dir() else path.parent
-            sources = [
-                replace(s, name=str(base / s.name)) for s in find_sources(path, open_archives)
-            ]
-            pictures = list(filter(is_picture, sources))
-            if pictures:
-                self._add_pictures(pictures)
-                if others := [source.name for source in sources if not is_picture(source)]:
+            sources = [replace(s, name=str(base / s.name)) for s in find_sources(path)]
+            if pictures := [source for source in sources if source.is_picture]:
+                for picture in pictures:
+                    with self._going_on():
+                        self.images.append(prepared_file(picture, self._preparation, self._data))
+                        self.origins.append({"file": picture.name})
+                if others := [source.name for source in sources if not source.is_picture]:
                     print(f"Left out, as not pictures: {listed(others)}", file=sys.stderr)
-            elif path.is_file() and any(reader_for(source, True) for source in sources):
+            elif path.is_file() and any(format_of(source, True) for source in sources):
                 self._add_tables(path)
             else:
                 raise UserError(
@@ -99,57 +105,66 @@ class _Batch:
                     "a table of pixels; save a picture as one of those, or name the table's file"
                 )
 
-    def _add_pictures(self, sources: Sequence[Source]) -> None:
-        for source in sources:
-            with self._going_on():
-                self.images.append(self._prepared(source))
-                self.origins.append({"file": source.name})
-
-    def _prepared(self, source: Source) -> Pixels:
-        grey = grey_of(source)
-        if not self._as_is:
-            return digit_or_blank(grey, self._side)
-        if grey.shape != (self._side, self._side):
-            raise UserError(f"--as-is needs a side of {self._side}, unlike {source.name}")
-        named = Named(source.name, "", grey)
-        return as_pixels(grey[np.newaxis], named, self._as_is_settings, lambda _: None)[0]
-
-    @cached_property
-    def _as_is_settings(self) -> Data:
-        return data_settings(Path(), ["data.pixel_range=[0, 255]", *self._overrides])
-
     def _add_tables(self, path: Path) -> None:
-        for array, images in load_pictures(data_settings(path, self._overrides), self._side):
-            self.images.extend(at_size(images, self._side))
+        tables = list(load_unlabelled(replace(self._data, path=str(path)), self._preparation))
+        if len({array.part for array, _ in tables}) > 1:
+            self.several_sets += (str(array) for array, _ in tables)
+        for array, images in tables:
+            self.images.extend(images)
             file = str(path.parent / str(array))
-            self.origins += ({"file": file, "row": n + 1} for n in range(len(images)))
+            ids = array.ids.values if array.ids and not array.ids.is_index else None
+            for n in range(len(images)):
+                self.origins.append({"file": file, "row": n + 1} | ({"id": ids[n]} if ids else {}))
 
     @contextmanager
     def _going_on(self) -> Iterator[None]:
         try:
             yield
         except FAILURES as error:
-            print(one_line(error), file=sys.stderr)
+            hint = " (this command takes a setting as -S data.KEY=VALUE)"
+            print(one_line(error) + hint * ("set data." in str(error)), file=sys.stderr)
             self.failed = True
 
 
 def _answers(network: Network, images: Pixels) -> Iterator[Record]:
-    z = logits(network, images)
-    digits, scores = z.argmax(axis=1).tolist(), outputs(network, z).max(axis=1).tolist()
-    for digit, score, inked in zip(digits, scores, map(np.any, images), strict=True):
-        yield {"digit": digit if inked else None, "confidence": round(score, 4) if inked else None}
+    found = answers(network, images)
+    for digit, score in zip(found.digits(), found.outputs.max(axis=1).tolist(), strict=True):
+        record: Record = {"digit": digit, "confidence": None if digit is None else round(score, 4)}
+        yield record | ({"name": name} if (name := class_name(network, digit)) else {})
+
+
+def _submission_rows(batch: _Batch, records: list[Record]) -> list[tuple[str, int | None]]:
+    """A table's own ids, the numbers in the pictures' names, or else positions from 1."""
+    if batch.failed:
+        raise UserError("the submission is not written, because it would lack those pictures")
+    if batch.several_sets:
+        raise UserError(
+            f"a submission is for one set, not {listed(batch.several_sets)}; "
+            "choose it with -S data.test_images=NAME"
+        )
+    of_files = not any("row" in record for record in records)
+    ids = [str(record.get("id", n)) for n, record in enumerate(records, 1)]
+    ids = picture_ids([record["file"] for record in records]) if of_files else ids
+    if len(set(ids)) < len(ids):
+        raise UserError("some pictures share an id; give a submission one table with distinct ids")
+    rows = [(name, record["digit"]) for name, record in zip(ids, records, strict=True)]
+    return sorted(rows, key=lambda row: (len(row[0]), row[0])) if of_files else rows
 
 
 def _line(record: Record) -> str:
     place = record["file"] + (f", row {record['row']}" if "row" in record else "")
     if record["digit"] is None:
-        return f"{place}: no digit found\n"
-    return f"{place}: {record['digit']} ({record['confidence']:.0%})\n"
+        return f"{place}: no digit found"
+    return f"{place}: {record.get('name', record['digit'])} ({record['confidence']:.0%})"
 
 
-def _save_inputs(images: Pixels, records: Sequence[Record], folder: Path) -> None:
-    """Numbered, so that two pictures with one name stay apart and no input is overwritten."""
-    for number, (image, record) in enumerate(zip(images, records, strict=True), 1):
-        file = io.BytesIO()
-        Image.fromarray(image).save(file, "PNG")
-        write_bytes(folder / f"{number}-{Path(record['file']).stem}-seen.png", file.getvalue())
+def _files_in(paths: Sequence[Path]) -> Iterator[Path]:
+    """A table in a folder is not read, so an earlier submission there may be replaced."""
+    for path in paths:
+        yield from (f for f in files_under(path).values() if f == path or f.suffix != ".csv")
+
+
+def _png(image: Pixels) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(image).save(file, "PNG")
+    return file.getvalue()

@@ -1,1 +1,1 @@
-"""Files to named arrays, a format at a time; then arrays to digits, once for all formats."""
+"""Named arrays to digits and labels, once for all formats. Nothing here prints or writes."""

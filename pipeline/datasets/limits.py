@@ -27,9 +27,9 @@ def check_size(name: str, size: int, packed_size: int | None = None) -> None:
         )
 
 
-def check_side(name: str, height: int, width: int, refusal: type[UserError] = UserError) -> None:
+def check_side(name: str, height: int, width: int) -> None:
     if height != width or not MIN_SIDE <= height <= MAX_SIDE:
-        raise refusal(
+        raise UserError(
             f"{name}: pictures must be square, with a side from {MIN_SIDE} to the limit of "
             f"{MAX_SIDE}, not {width}x{height}; resize them"
         )

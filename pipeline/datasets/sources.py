@@ -1,4 +1,4 @@
-"""The files under `data.path`, seen through any zip, gzip, bzip2 or xz wrapping."""
+"""One file, wherever it is kept, seen through any gzip, bzip2 or xz wrapping."""
 
 import bz2
 import gzip
@@ -6,16 +6,16 @@ import io
 import lzma
 import os
 import re
-import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path, PurePosixPath
+from functools import cached_property, partial
+from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
 from pipeline.base.errors import UserError
 from pipeline.datasets.limits import check_size
+from pipeline.datasets.names import PICTURE_SUFFIX
 
 # By first bytes and not by name, because browsers unpack a .gz file and leave its name alone.
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -26,10 +26,22 @@ class Source:
     name: str  # relative to data.path
     open_raw: Callable[[], Any]
 
-    @property
+    @classmethod
+    def on_disk(cls, name: str, path: str | os.PathLike[str]) -> "Source":
+        return cls(name, partial(open, path, "rb"))
+
+    @classmethod
+    def in_memory(cls, name: str, content: bytes) -> "Source":
+        return cls(name, lambda: io.BufferedReader(io.BytesIO(content)))
+
+    @cached_property
     def plain_name(self) -> PurePosixPath:
         """In lower case, and without `.gz` or the like."""
         return PurePosixPath(re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower()))
+
+    @property
+    def is_picture(self) -> bool:
+        return bool(re.fullmatch(PICTURE_SUFFIX, self.plain_name.suffix))
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
@@ -42,6 +54,8 @@ class Source:
                 )
                 file = io.BufferedReader(_Limited(self.name, unpack(raw), raw)) if unpack else raw
                 _refuse_stand_ins(self.name, file.peek(64)[:64])
+                if _is_plain(file):
+                    check_size(self.name, os.fstat(file.fileno()).st_size)
                 yield file
         except (UserError, MemoryError, PermissionError, FileNotFoundError, ImportError):
             raise
@@ -52,30 +66,8 @@ class Source:
             ) from error
 
 
-def find_sources(path: Path, open_archives: ExitStack) -> list[Source]:
-    """In sorted order, without hidden files."""
-    if path.is_dir():
-        walk = os.walk(path, onerror=_raise, followlinks=True)
-        files = {
-            Path(folder, name).relative_to(path).as_posix(): Path(folder, name)
-            for folder, _, names in _each_folder_once(walk)
-            for name in names
-            if not _is_hidden(name)
-        }
-    else:
-        files = {path.name: path}
-    sources = []
-    for name, file in sorted(files.items()):
-        source = Source(name, partial(open, file, "rb"))
-        if name.lower().endswith(".zip"):
-            sources += _members(source, file, open_archives)
-        else:
-            sources.append(source)
-    return sources
-
-
 def seekable(name: str, file: BinaryIO) -> BinaryIO:
-    if isinstance(getattr(file, "raw", None), io.FileIO):
+    if _is_plain(file):
         return file
     copy = io.BytesIO()
     while block := file.read(2**20):
@@ -84,39 +76,8 @@ def seekable(name: str, file: BinaryIO) -> BinaryIO:
     return copy
 
 
-def check_archive(name: str, archive: zipfile.ZipFile) -> None:
-    """`zipfile` never gives more than a member declares, so the declared sizes can be trusted."""
-    members = archive.infolist()
-    check_size(name, sum(m.file_size for m in members), sum(m.compress_size for m in members))
-
-
-def _members(source: Source, path: Path, open_archives: ExitStack) -> list[Source]:
-    with source.open():
-        archive = open_archives.enter_context(zipfile.ZipFile(path))
-    check_archive(source.name, archive)
-    return [
-        Source(f"{source.name}/{name}", partial(archive.open, name))
-        for name in sorted(archive.namelist())
-        if not name.endswith("/") and not any(map(_is_hidden, PurePosixPath(name).parts))
-    ]
-
-
-def _each_folder_once(walk: Iterator[Any]) -> Iterator[Any]:
-    """Leave out hidden folders, and links that lead back to a folder above."""
-    for folder, inside, names in walk:
-        above = {parent.resolve() for parent in Path(folder, "_").parents}
-        inside[:] = [
-            n for n in inside if not _is_hidden(n) and Path(folder, n).resolve() not in above
-        ]
-        yield folder, inside, names
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
-
-
-def _raise(error: OSError) -> None:
-    raise error
+def _is_plain(file: BinaryIO) -> bool:
+    return isinstance(getattr(file, "raw", None), io.FileIO)
 
 
 def _refuse_stand_ins(name: str, head: bytes) -> None:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.base.errors import UserError
+from pipeline.datasets.arrays import Array, NamedArray
 from pipeline.datasets.limits import MAX_CLASSES, MIN_SIDE, is_square
-from pipeline.datasets.names import Array, Named, means_labels
+from pipeline.datasets.names import means_labels
 
 
 class Table(NamedTuple):
     pixels: Array
-    labels: Array
-    layout: str
+    labels: Array | None  # None where they could be in either of two columns
+    description: str
 
 
 def is_one_hot(rows: Array) -> bool:
@@ -25,21 +26,24 @@ def one_hot_rows(rows: Array) -> Array:
     return ((rows == 1).sum(axis=1) == 1) & ((rows != 0).sum(axis=1) == 1)
 
 
-def divide_table(array: Named, rows: Array, column: int | str | None) -> Table | None:
+def divide_table(array: NamedArray, rows: Array, column: int | str | None) -> Table | None:
     """`column` is the setting data.label_column."""
+    after_ids = column - 1 if isinstance(column, int) and column > 0 else column
+    column = after_ids if array.ids and not array.columns else column
     table = _label_column(array, rows, column) or _one_hot_columns(rows)
     if table or array.columns or len(rows) < 2 or (np.diff(rows[:, 0].astype(float)) != 1).any():
         return table
     # The first column numbers the rows, with no heading to say so.
-    column = column - 1 if isinstance(column, int) and column > 0 else column
-    return _label_column(array, rows[:, 1:], column) or _one_hot_columns(rows[:, 1:])
+    return _label_column(array, rows[:, 1:], after_ids) or _one_hot_columns(rows[:, 1:])
 
 
-def _label_column(array: Named, rows: Array, column: int | str | None) -> Table | None:
+def _label_column(array: NamedArray, rows: Array, column: int | str | None) -> Table | None:
     last = rows.shape[1] - 1
     if not is_square(last):
         return None
     place = _found_place(array, rows) if column is None else _given_place(array, last, column)
+    if place is None:
+        return Table(rows[:, 1:], None, "with a label column")
     if place == 0:
         return Table(rows[:, 1:], rows[:, 0], "label first")
     if place == last:
@@ -58,7 +62,7 @@ def _one_hot_columns(rows: Array) -> Table | None:
     return None
 
 
-def _given_place(array: Named, last: int, column: int | str) -> int:
+def _given_place(array: NamedArray, last: int, column: int | str) -> int:
     places: dict[int | str, int] = {n: n for n in range(last + 1)}
     places |= {"first": 0, "last": last, -1: last}
     places |= {name.lower(): n for n, name in enumerate(array.columns or ())}
@@ -68,17 +72,12 @@ def _given_place(array: Named, last: int, column: int | str) -> int:
     return place
 
 
-def _found_place(array: Named, rows: Array) -> int:
+def _found_place(array: NamedArray, rows: Array) -> int | None:
     named = [n for n, name in enumerate(array.columns or ()) if means_labels(name)]
     likely = named or [n for n in (0, rows.shape[1] - 1) if _varies_like_labels(rows[:, n])]
     if not named:  # where the background is not blank, a corner varies too, but up to high values
         likely = [n for n in likely if np.quantile(rows[:, n], 0.9) < 100] or likely
-    if len(likely) != 1:
-        raise UserError(
-            f"cannot tell which column of {array} holds the labels; "
-            "set data.label_column to first, last or its name"
-        )
-    return likely[0]
+    return likely[0] if len(likely) == 1 else None
 
 
 def _varies_like_labels(column: Array) -> bool:

@@ -1,5 +1,6 @@
 """A trained network: all that is needed to classify a picture."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,8 +34,10 @@ class Network:
         *hidden, output = self.activations
         if not set(hidden) <= set(HIDDEN_ACTIVATIONS) or output not in ("sigmoid", "softmax"):
             raise ValueError(f"unknown activations {' '.join(self.activations)[:80]!r}")
-        if self.preparation.deskew and self.preparation.side**2 != self.sizes[0]:
-            raise ValueError("deskewing needs square pictures")
+        side = self.preparation.side
+        # BPNetwork's files may have any number of inputs, so a remainder is allowed.
+        if self.preparation.features == "pixels" and math.isqrt(self.sizes[0]) != side:
+            raise ValueError(f"{self.sizes[0]} inputs are not the pixels of {side}x{side} pictures")
 
     def __repr__(self) -> str:
         return f"<Network {'-'.join(map(str, self.sizes))}: {', '.join(self.activations)}>"

@@ -1,13 +1,14 @@
 """A picture file of any size and colour, as 8-bit grey."""
 
+import struct
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageChops, ImageFilter, ImageOps
+from PIL import Image, ImageChops, ImageFilter
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
@@ -18,6 +19,17 @@ MAX_PIXELS = 400_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")  # JPEG includes MPO
 _VISIBLE_CONTRAST = 16
 _PILLOW_SETTINGS = threading.Lock()
+_WHITES = (1, 255, 1023, 4095, 16383, 65535)  # cameras keep 10, 12 or 14 bits in 16
+_ORIENTATION_TAG = 0x0112
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def read_grey(name: str, file: BinaryIO) -> Pixels:
@@ -27,8 +39,7 @@ def read_grey(name: str, file: BinaryIO) -> Pixels:
         factor = reduction(picture.size, LONGEST_SIDE)
         picture.draft(None, (max(1, picture.width // factor), max(1, picture.height // factor)))
         picture.load()
-        ImageOps.exif_transpose(picture, in_place=True)
-        picture = _eight_bit(picture)
+        picture = _eight_bit(_upright(picture))
         picture = picture.reduce(reduction(picture.size, LONGEST_SIDE))
     grey = np.asarray(_clearest_grey(picture))
     if picture.mode == "RGBA":
@@ -53,13 +64,22 @@ def _size_limit(name: str) -> Iterator[None]:
             Image.MAX_IMAGE_PIXELS = usual
 
 
+def _upright(picture: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` writes all the tags out again, and fails on any odd one."""
+    orientation = 1
+    with suppress(SyntaxError, ValueError, struct.error):  # tags too damaged to say
+        orientation = picture.getexif().get(_ORIENTATION_TAG, 1)
+    return picture.transpose(_TURNS[orientation]) if orientation in _TURNS else picture
+
+
 def _eight_bit(picture: Image.Image) -> Image.Image:
     """In mode L, RGB or RGBA."""
     if picture.mode.startswith(("I", "F")):  # which Pillow would clip instead of scaling
         values = np.nan_to_num(np.array(picture, np.float32), copy=False, posinf=0, neginf=0)
         top = float(values.max())
         # Files do not say their range, and floats may overshoot it a little.
-        white = 1 if top < 2 else 255 if top < 2 * 255 else max(top, 65535)
+        overshoot = 1.5 if picture.mode == "F" else 1
+        white = next((white for white in _WHITES if top <= overshoot * white), top)
         values /= np.float32(white / 255)
         return Image.fromarray(np.rint(values, out=values).clip(0, 255).astype(np.uint8))
     mode = "RGB" if Image.getmodebase(picture.mode) != "L" else "L"

@@ -3,9 +3,11 @@
 import numpy as np
 
 from pipeline.base.arrays import Pixels
+from pipeline.base.preparation import MNIST_SIDE
 from pipeline.photos.close_up import close_up_strokes
-from pipeline.photos.framing import framed, is_framed
+from pipeline.photos.framing import framed
 from pipeline.photos.masks import LONGEST_SIDE, fitted, level, reduced
+from pipeline.photos.measures import is_framed
 from pipeline.photos.paper import dark_on_light, ink_on, is_only_noise, smoothed, window_for
 from pipeline.photos.ruling import without_lines
 from pipeline.photos.strokes import digit_strokes
@@ -15,12 +17,15 @@ _TINY_SIDE = 48  # smaller pictures are enlarged, so that a stroke is several pi
 _FAINTEST = 12  # of 255; JPEG's artefacts stay under it
 
 
-def digit_in(grey: Pixels, side: int = 28) -> Pixels | None:
-    """The digit in MNIST's style, (side, side) with ink high, or None if there is none."""
+def digit_in(grey: Pixels, side: int = MNIST_SIDE, size: int | None = None) -> Pixels | None:
+    """The digit in MNIST's style, (side, side) with ink high, or None if there is none.
+
+    `size` is its height in pixels, where that is not to be MNIST's share of the side.
+    """
     if len(grey) < _FEWEST_PIXELS or not grey.size:
         return None
     for picture in grey, ~grey:
-        if is_framed(picture, side):
+        if not size and grey.shape == (side, side) and is_framed(picture[np.newaxis])[0]:
             return picture.copy()
     grey = reduced(grey, LONGEST_SIDE)
     if is_only_noise(grey):
@@ -31,7 +36,7 @@ def digit_in(grey: Pixels, side: int = 28) -> Pixels | None:
     strokes = close_up_strokes(grey)
     if strokes is None:
         strokes = _strokes_on_page(grey)
-    return None if strokes is None else framed(strokes, side)
+    return None if strokes is None else framed(strokes, side, size)
 
 
 def _strokes_on_page(grey: Pixels) -> Pixels | None:

@@ -6,19 +6,19 @@ from scipy import ndimage
 
 from pipeline.base.arrays import Pixels
 from pipeline.photos.masks import Mask, box_of, fitted, level, stroke_width
+from pipeline.photos.measures import DIGIT_SHARE, centres
 
-_DIGIT_SHARE = 20 / 28
 _STROKE_SHARE = 0.11  # of the digit's size: about the median width in MNIST
 _BOLDEST_SHARE = 0.15
 _WIDEST = 0.8  # width over height; about the median in MNIST, and wider digits are misread more
-_JPEG_NOISE = 48
 _FINE = 100  # the digit's size while its strokes are adjusted
 
 
-def framed(ink: Pixels, side: int) -> Pixels:
+def framed(ink: Pixels, side: int, size: int | None = None) -> Pixels:
+    """`size` is the digit's height in pixels, where it is not to be MNIST's share of the side."""
     strokes = _in_usual_pen(_strokes(ink))
     height, width = strokes.shape
-    size = round(_DIGIT_SHARE * side)
+    size = size or round(DIGIT_SHARE * side)
     width = min(max(1, round(size * width / height)), round(size * _WIDEST))
     digit = Image.fromarray(strokes * np.uint8(255)).resize((width, size), Image.Resampling.BOX)
     return _centred(np.asarray(digit), side)
@@ -48,26 +48,11 @@ def _in_usual_pen(strokes: Mask) -> Mask:
     return strokes[box_of(strokes)]
 
 
-def _centre_of_mass(picture: Pixels) -> list[float]:
-    totals = [picture.sum(axis, np.int64) for axis in (1, 0)]
-    return [int((t * np.arange(len(t))).sum()) / max(1, int(t.sum())) for t in totals]
-
-
 def _centred(digit: Pixels, side: int) -> Pixels:
     top, left = (
         min(max(round(side / 2 - centre), 0), side - size)
-        for centre, size in zip(_centre_of_mass(digit), digit.shape, strict=True)
+        for centre, size in zip(centres(digit[np.newaxis])[0].tolist(), digit.shape, strict=True)
     )
     picture = np.zeros((side, side), np.uint8)
     picture[top : top + digit.shape[0], left : left + digit.shape[1]] = digit
     return picture
-
-
-def is_framed(picture: Pixels, side: int) -> bool:
-    """Whether it is in MNIST's style already: light on black, of the right size and centred."""
-    if picture.shape != (side, side) or level(picture, 50) > 8 or picture.max() < 200:
-        return False
-    sizes = (max(picture[box_of(picture > floor)].shape) for floor in (0, _JPEG_NOISE))
-    off_centre = max(abs(centre - side / 2) for centre in _centre_of_mass(picture))
-    fits = any(abs(size - _DIGIT_SHARE * side) <= side / 20 for size in sizes)
-    return fits and off_centre <= side / 28

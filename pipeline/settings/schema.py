@@ -33,6 +33,7 @@ class Data:
     path: str = "data/raw/mnist"
     own: str | None = None
     own_repeats: Annotated[int, Range(1, 1000)] = 10
+    train_samples: Count | None = None
     validation_fraction: Share = 0.0
     test_fraction: Annotated[float, Range(0, 1, above_low=True, below_high=True)] = 0.15
     split_seed: Count = 0
@@ -42,8 +43,10 @@ class Data:
     test_labels: str | None = None
     label_column: int | str | None = None
     labels: Literal["auto", "as_is", "ten_is_zero", "minus_one"] = "auto"
+    classes: tuple[int | str, ...] | None = None
+    framing: Literal["auto", "as_is", "photos"] = "auto"
     orientation: Literal["auto", "upright", "transposed"] = "auto"
-    ink: Literal["auto", "high", "low"] = "auto"
+    ink: Literal["auto", "high", "low", "as_is"] = "auto"
     pixel_range: tuple[Level, Level] | None = None
 
 

@@ -1,10 +1,12 @@
-"""Digits in any format to .npy files: training, validation and test."""
+"""Digits in any format to .npy files: train, validation, test and own_test."""
 
 from pipeline.base.digits import Digits, save_digits
+from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
-from pipeline.base.preparation import Preparation, save_preparation
+from pipeline.base.preparation import save_preparation
 from pipeline.base.workspace import Workspace
-from pipeline.datasets.parts import load_parts
+from pipeline.datasets.converting import Question
+from pipeline.datasets.parts import load_dataset
 from pipeline.datasets.sheet import example_sheet
 from pipeline.datasets.summary import summary
 from pipeline.settings.resolved import load_resolved
@@ -17,10 +19,14 @@ def convert(data: Data, workspace: Workspace) -> None:
         write_bytes(workspace.examples, example_sheet(digits))
         return str(workspace.examples)
 
-    parts = load_parts(data, print, draw)
+    try:
+        parts, preparation, notes = load_dataset(data)
+    except Question as question:
+        raise UserError(f"{question}; look at {draw(question.digits)}") from None
+    print(*notes, sep="\n")
     for name, digits in parts.items():
         save_digits(digits, workspace.converted, name)
-    save_preparation(Preparation(parts["train"].images.shape[1]), workspace.converted)
+    save_preparation(preparation, workspace.converted)
     print(summary(parts))
     print(f"Examples of each class are in {draw(parts['train'])}")
 

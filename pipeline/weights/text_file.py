@@ -1,6 +1,8 @@
 """`network.txt`: BPNetwork's text layout, followed by what that layout leaves out."""
 
+import json
 import math
+from dataclasses import asdict
 from itertools import pairwise, takewhile
 from pathlib import Path
 
@@ -12,13 +14,16 @@ from pipeline.base.files import atomic_write
 from pipeline.base.preparation import Preparation
 from pipeline.network.model import Network
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MARKER = "digit-pipeline"
 _NUMBER = "%#.9g "  # nine digits restore any float32; the point tells a weight from a size
 
 
 def save_text(network: Network, path: Path) -> None:
     *hidden, output = network.weights
+    preparation = asdict(network.preparation)
+    low, high = preparation.pop("input_range")
+    deskew = "yes" if preparation.pop("deskew") else "no"
     with atomic_write(path) as file:
         file.write("".join(f"{size}\n" for size in network.sizes).encode())
         for weights in hidden:
@@ -29,8 +34,9 @@ def save_text(network: Network, path: Path) -> None:
             "",
             f"{_MARKER} {FORMAT_VERSION}",
             f"activations {' '.join(network.activations)}",
-            "input_range {} {}".format(*network.preparation.input_range),
-            f"deskew {'yes' if network.preparation.deskew else 'no'}",
+            f"input_range {low} {high}",
+            f"deskew {deskew}",
+            *(f"{name} {json.dumps(value)}" for name, value in preparation.items()),
             *(f"biases {_numbers(biases)}" for biases in network.biases),
             "end",
         ]
@@ -43,8 +49,10 @@ def load_text(path: Path) -> Network:
         body, marker, rest = path.read_text("utf-8-sig").partition(_MARKER)
         if not marker:
             return _as_bpnetwork(body)
-        return _with_additions(_weights(body), [line.split() for line in rest.strip().splitlines()])
-    except ValueError as error:
+        return _with_additions(_weights(body), rest.strip().splitlines())
+    except KeyError as error:
+        raise UserError(f"cannot read the weight file {path}: it has no line {error}") from error
+    except (TypeError, ValueError) as error:
         raise UserError(f"cannot read the weight file {path}: {str(error)[:200]}") from error
 
 
@@ -83,20 +91,23 @@ def _as_bpnetwork(body: str) -> Network:
     )
 
 
-def _with_additions(weights: tuple[Floats, ...], lines: list[list[str]]) -> Network:
-    match lines:
+def _with_additions(weights: tuple[Floats, ...], lines: list[str]) -> Network:
+    match [line.split() for line in lines]:
         case [[version], *_] if int(version) > FORMAT_VERSION:
             raise ValueError(f"it has format {version}; upgrade digit-pipeline")
         case [
-            ["1"],
+            ["1" | "2" as version],
             ["activations", *names],
             ["input_range", low, high],
             ["deskew", "yes" | "no" as deskew],
-            *biases,
+            *_,
             ["end"],
-        ] if all(line[:1] == ["biases"] for line in biases):
-            vectors = tuple(_floats(line[1:]) for line in biases)
-            side = math.isqrt(len(weights[0]))
-            preparation = Preparation(side, (float(low), float(high)), deskew == "yes")
-            return Network(weights, vectors, tuple(names), preparation)
+        ]:
+            entries = [line.split(maxsplit=1) for line in lines[4:-1]]
+            biases = tuple(_floats(text.split()) for name, text in entries if name == "biases")
+            facts = {name: json.loads(text) for name, text in entries if name != "biases"}
+            facts |= {"input_range": [float(low), float(high)], "deskew": deskew == "yes"}
+            if version == "1":
+                facts = asdict(Preparation(math.isqrt(len(weights[0])))) | facts
+            return Network(weights, biases, tuple(names), Preparation.from_json(facts))
     raise ValueError(f"the part after {_MARKER!r} is damaged or cut short")

@@ -1,4 +1,4 @@
-"""How a text table is laid out, judged from its first lines."""
+"""The separator, header and useful columns of a text table, judged from its first lines."""
 
 import csv
 import re
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from pipeline.base.errors import UserError
+from pipeline.datasets.columns import id_column, is_pandas_index, wanted_columns
 from pipeline.datasets.limits import is_square
-from pipeline.datasets.names import means_labels, wanted_columns
+from pipeline.datasets.names import means_labels
 
 # The comma is late because the others may come with decimal commas.
 _SEPARATORS = "\t;|, "
@@ -15,7 +16,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|#?n/?a|null|-?
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     separator: str
     first_line: int  # of the data, counted from 0
     width: int  # cells in a row, up to the last that is not empty
@@ -23,6 +24,8 @@ class Layout:
     used: tuple[int, ...]  # the cells that hold pixels or labels
     header: tuple[str, ...] = ()  # their names, if they have any
     skipped: tuple[str, ...] = ()  # the names of the other cells
+    id_cell: int | None = None  # the cell that names the row
+    is_index: bool = False  # whether that is only pandas' numbering
 
     def cells(self, line: str) -> list[str]:
         return split_line(line, self.separator)
@@ -40,14 +43,14 @@ def split_line(line: str, separator: str) -> list[str]:
     return cells
 
 
-def find_layout(name: str, lines: list[str]) -> Layout:
+def find_dialect(name: str, lines: list[str], header: list[str]) -> Dialect:
+    """`header` is empty, unless the format keeps it apart from the rows."""
     runs, busiest = max((len(re.findall(r"\d+", line)), line.strip()) for line in lines)
     # A number has at most three runs of digits; a mark that is rarer than that is part of a note.
     separator = next((s for s in _SEPARATORS if busiest.count(s) > runs // 4), ",")
     rows = [(n, cells) for n, line in enumerate(lines) if (cells := split_line(line, separator))]
     widest = max((len(cells) for _, cells in rows), default=0)
 
-    header: list[str] = []
     while rows and (_is_title(rows[0][1], widest) or _is_header(rows[0][1])):
         _, cells = rows.pop(0)
         header = header if _is_title(cells, widest) else cells
@@ -58,7 +61,7 @@ def find_layout(name: str, lines: list[str]) -> Layout:
     width = max(widths, key=widths.count)
     margin = min(next(n for n, cell in enumerate(cells) if cell) for _, cells in rows)
     if not header:
-        return Layout(separator, rows[0][0], width, margin, tuple(range(margin, width)))
+        return Dialect(separator, rows[0][0], width, margin, tuple(range(margin, width)))
     if header[0] == "#":  # numpy.savetxt starts its header with "# "
         del header[0]
     if len(header) == width - 1 and _counts_up([cells[0] for _, cells in rows]):
@@ -69,8 +72,13 @@ def find_layout(name: str, lines: list[str]) -> Layout:
     if is_square(len(used) - len(notes)):  # the pixels alone, as in an unlabelled table
         used = tuple(n for n in used if n not in notes)
     names = tuple(header[n] for n in used)
-    skipped = tuple(sorted(set(header) - {*names, ""}))
-    return Layout(separator, rows[0][0], len(header), margin, used, names, skipped)
+    id_cell = None if (found := id_column(header[margin:])) is None else margin + found
+    id_name = None if id_cell is None else header[id_cell]
+    skipped = tuple(sorted(name for name in set(header) - {*names, ""} if name != id_name))
+    is_index = id_name is not None and is_pandas_index(id_name)
+    return Dialect(
+        separator, rows[0][0], len(header), margin, used, names, skipped, id_cell, is_index
+    )
 
 
 def _words(cells: list[str]) -> int:

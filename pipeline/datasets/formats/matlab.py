@@ -10,19 +10,21 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
+from pipeline.datasets.arrays import NamedArray
 from pipeline.datasets.limits import check_size
-from pipeline.datasets.names import Named
 from pipeline.datasets.sources import seekable
 
 _COMPRESSED_VARIABLE = 15
 _MOST_CELLS = 100
 
 
-def read_mat(name: str, file: BinaryIO) -> Iterator[Named]:
+def read(name: str, file: BinaryIO) -> Iterator[NamedArray]:
     file = seekable(name, file)
     version, _ = scipy.io.matlab.matfile_version(file)
     if version == 2:
-        yield from _read_hdf5(name, file)
+        from pipeline.datasets.formats import hdf5  # late, because h5py is seldom needed
+
+        yield from hdf5.read(name, file, from_matlab=True)
         return
     if version == 1:
         _check_unpacked_size(name, file)
@@ -31,7 +33,7 @@ def read_mat(name: str, file: BinaryIO) -> Iterator[Named]:
             yield from _arrays_in(name, variable, value)
 
 
-def _arrays_in(name: str, variable: str, value: Any) -> Iterator[Named]:
+def _arrays_in(name: str, variable: str, value: Any) -> Iterator[NamedArray]:
     if scipy.sparse.issparse(value):
         check_size(name, value.shape[0] * value.shape[1] * value.dtype.itemsize)
         value = value.toarray()
@@ -39,7 +41,7 @@ def _arrays_in(name: str, variable: str, value: Any) -> Iterator[Named]:
         for field, inside in value.items():
             yield from _arrays_in(name, f"{variable}.{field}", inside)
     elif isinstance(value, np.ndarray) and value.dtype != object:
-        yield Named(name, variable, value)
+        yield NamedArray(name, variable, value)
     elif isinstance(value, list | np.ndarray) and len(value) <= _MOST_CELLS:
         for number, inside in enumerate(value, 1):
             yield from _arrays_in(name, f"{variable}{{{number}}}", inside)
@@ -61,24 +63,3 @@ def _check_unpacked_size(name: str, file: BinaryIO) -> None:
         file.seek(end)
     check_size(name, size, packed_size)
     file.seek(0)
-
-
-def _read_hdf5(name: str, file: BinaryIO) -> Iterator[Named]:
-    import h5py
-
-    packed_size = file.seek(0, os.SEEK_END)
-    with h5py.File(file) as root:
-        paths: list[str] = []
-        root.visit(paths.append)
-        arrays = {
-            path: item
-            for path in paths
-            if isinstance(item := root[path], h5py.Dataset)
-            and item.dtype.kind in "biuf"
-            and item.attrs.get("MATLAB_class") != b"char"
-            and not path.startswith("#")
-        }
-        check_size(name, sum(item.nbytes for item in arrays.values()), packed_size)
-        for path, item in arrays.items():
-            # MATLAB stores by column, so HDF5 sees the axes reversed.
-            yield Named(name, path.replace("/", "."), np.asarray(item).T)
