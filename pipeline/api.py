@@ -17,13 +17,14 @@ from pipeline.datasets.in_memory import given_pair, given_pictures
 from pipeline.datasets.preparing import prepared_file
 from pipeline.datasets.sources import Source
 from pipeline.network.model import Network
-from pipeline.network.prediction import logits, outputs
-from pipeline.scoring.answers import NO_DIGIT, all_scores, answers, confusion_with_blanks
+from pipeline.network.prediction import classify, logits, outputs
+from pipeline.scoring.answers import all_scores
+from pipeline.scoring.scores import confusion_matrix
+from pipeline.settings.checking import checked_settings
 from pipeline.settings.schema import Data
 from pipeline.weights.files import load_network, save_network
 
 __all__ = [
-    "NO_DIGIT",
     "Network",
     "UserError",
     "evaluate",
@@ -49,8 +50,8 @@ def save(network: Network, path: str | PathLike[str]) -> None:
 
 
 def predict(network: Network, images: ArrayLike, settings: Changes = None) -> Integers:
-    """A label for each image, or `NO_DIGIT`. `images` is (N, side, side) or (N, pixels)."""
-    return answers(network, _prepared(network, images, _data(settings))).labels
+    """A label for each image. `images` is (N, side, side) or (N, pixels)."""
+    return classify(network, _prepared(network, images, _data(settings)))
 
 
 def scores(network: Network, images: ArrayLike, settings: Changes = None) -> Floats:
@@ -65,8 +66,8 @@ def evaluate(
     data = _data(settings)
     pair = given_pair(_sized_for(network, images, data), labels)
     digits = for_scoring(pair, network.preparation, network.sizes[-1], data, [])
-    predicted = answers(network, digits.images).labels
-    return all_scores(confusion_with_blanks(network, digits.labels, predicted))
+    predicted = classify(network, digits.images)
+    return all_scores(confusion_matrix(digits.labels, predicted, network.sizes[-1]))
 
 
 def read_picture(
@@ -102,12 +103,13 @@ def train(
 
 
 def _data(settings: Changes) -> Data:
-    """The data settings, dotted or nested. Others are for training, and may be passed along."""
+    """Dotted or nested. No recipe plays a part, so Hydra is not needed."""
     if not settings:
         return Data()
-    from pipeline.configuration.recipes import recipe_settings
-
-    return recipe_settings("default", settings).data
+    if others := [key for key in settings if key.partition(".")[0] != "data"]:
+        raise UserError(f"only data settings apply to a trained network, not {others[0]}")
+    dotted = {key.removeprefix("data."): value for key, value in settings.items() if key != "data"}
+    return checked_settings({"data": {**settings.get("data", {}), **dotted}}).data
 
 
 def _prepared(network: Network, images: ArrayLike, data: Data) -> Pixels:

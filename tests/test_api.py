@@ -35,6 +35,7 @@ def test_it_trains_the_pipelines_bytes_from_any_scale(finished_project, mnist, t
         (lambda n, x, y: api.predict(n, x[:, :20, :20]), "784 pixels"),
         (lambda n, x, y: api.predict(n, x * np.nan), "NaN"),
         (lambda n, x, y: api.predict(n, x.swapaxes(1, 2)), "set data.orientation"),
+        (lambda n, x, y: api.predict(n, x, {"seed": 1}), "only data settings"),
         (lambda n, x, y: api.evaluate(n, x, y + 1), "set data.labels"),
         (lambda n, x, y: api.evaluate(n, x, np.eye(2)[y % 2]), "set data.classes"),
         (lambda n, x, y: api.train(x, y[1:]), "as many labels"),
@@ -56,7 +57,7 @@ def test_the_advice_for_misuse_works(model, mnist_test):
     settings = {"data.orientation": "transposed", "data.labels": "minus_one"}
     assert api.evaluate(network, x.swapaxes(1, 2), y + 1, settings) == api.evaluate(network, x, y)
     doubled = x.repeat(2, axis=1).repeat(2, axis=2)
-    assert np.mean(api.predict(network, doubled, {"data.framing": "as_is"}) == y) > 0.9
+    assert np.mean(api.predict(network, doubled, {"data": {"framing": "as_is"}}) == y) > 0.9
 
 
 def test_evaluate_gives_the_pipelines_scores(finished_project, mnist_test):
@@ -66,12 +67,6 @@ def test_evaluate_gives_the_pipelines_scores(finished_project, mnist_test):
     recorded = finished_project.json("metrics/scores.json")
     del recorded["validation_accuracy"]
     assert scores == recorded
-
-
-def test_a_blank_image_is_no_digit_and_an_error(model):
-    network, blanks = api.load(model), np.zeros((10, 28, 28))
-    assert api.predict(network, [*blanks, blanks[0] + 230]).tolist() == [api.NO_DIGIT] * 11
-    assert api.evaluate(network, blanks, range(10))["errors"] == 10
 
 
 def test_training_reports_each_epoch_unless_it_is_quiet(mnist, capsys):

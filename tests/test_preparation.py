@@ -93,7 +93,7 @@ def test_noisy_shifted_and_turned_digits_are_left_as_they_are(mnist):
     for changed in (
         (images + rng.normal(0, 40, images.shape)).clip(0, 255).astype(np.uint8),
         np.where(rng.random(images.shape) < 0.02, np.uint8(255), images),
-        np.roll(images, 2, axis=2),
+        scipy.ndimage.shift(images, (0, -3, 3), order=0),
         scipy.ndimage.rotate(images, 10, (1, 2), reshape=False, order=1),
     ):
         assert np.array_equal(prepared(changed), changed)

@@ -123,7 +123,9 @@ def write_tables(folder, digits, heading, image_ids, label_ids, order):
 def test_tables_are_joined_on_their_ids(tmp_path, mnist, heading):
     digits, rng = mnist.take(slice(60)), np.random.default_rng(0)
     ids = rng.permutation(5000)[:60]
-    write_tables(tmp_path, digits, heading, ids, ids, rng.permutation(60))
+    write_tables(
+        tmp_path, digits, heading, np.char.mod("%05d", ids), ids * 1.0, rng.permutation(60)
+    )
     assert same(load(tmp_path)[0], digits)
 
 
@@ -138,6 +140,13 @@ def test_ids_that_do_not_settle_the_order(tmp_path, mnist, heading, label_ids, c
     digits, backwards = mnist.take(slice(60)), slice(None, None, -1)
     write_tables(tmp_path, digits, heading, np.arange(60), label_ids, backwards)
     with pytest.raises(UserError, match=cause):
+        load(tmp_path)
+
+
+def test_an_id_that_comes_twice(tmp_path, mnist):
+    ids = np.r_[0, np.arange(59)]
+    write_tables(tmp_path, mnist.take(slice(60)), "id", ids, ids, slice(None, None, -1))
+    with pytest.raises(UserError, match="line 2: the id 0 comes again"):
         load(tmp_path)
 
 

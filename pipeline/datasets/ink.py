@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.base.arrays import Integers, Pixels
+from pipeline.base.arrays import Pixels
 from pipeline.datasets.arrays import Array
 from pipeline.photos.measures import NEAR_BLANK, Flags
 
@@ -23,36 +23,41 @@ def with_ink_high(images: Pixels, ink: str) -> tuple[Pixels, int]:
         return images, 0
     some = images[in_doubt]
     is_light = _on_light_ground(some) if ink == "auto" else np.full(len(some), ink == "low")
-    changed = _levelled(np.where(is_light[:, None, None], ~some, some))
-    if not np.array_equal(changed, some):
+    some[is_light] = ~some[is_light]
+    is_levelled = _level(some)
+    if is_light.any() or is_levelled.any():
         images = images.copy()
-        images[in_doubt] = changed
+        images[in_doubt] = some
     return images, int(np.count_nonzero(is_light))
 
 
 def _on_light_ground(images: Pixels) -> Flags:
     """An even border is the ground. A picture with no clear ground is left as it is."""
     _, middle, _, is_even = _border_levels(images)
-    is_nearer_white = images.max(axis=(1, 2)) - middle < middle - images.min(axis=(1, 2))
-    (light_votes, is_clear), (dark_votes, _) = _dark_ground(~images), _dark_ground(images)
-    return np.where(is_even, is_nearer_white, is_clear & (light_votes > dark_votes))
+    is_light = images.max(axis=(1, 2)) - middle < middle - images.min(axis=(1, 2))
+    if len(rest := images[~is_even]):
+        (light_votes, is_clear), (dark_votes, _) = _dark_ground(~rest), _dark_ground(rest)
+        is_light[~is_even] = is_clear & (light_votes > dark_votes)
+    return is_light
 
 
-def _levelled(images: Pixels) -> Pixels:
-    """A grey ground becomes 0, with its grain, and the ink on it 255."""
+def _level(images: Pixels) -> Flags:
+    """In place, a grey ground and its grain become 0, and faint ink 255. It says where."""
     low, _, high, is_even = _border_levels(images)
-    top = images.max(axis=(1, 2)).astype(np.int64)
-    is_grey = (low > NEAR_BLANK) & (is_even | _dark_ground(images)[1])
-    ground = np.where(is_even, 2 * high - low, low) * is_grey
-    contrast = np.where(is_grey | (top < _FAINT), top - ground, 255)[:, None, None]
-    above = np.maximum(images - ground[:, None, None], 0)
-    stretched = (255 * above + contrast // 2) // np.maximum(contrast, 1)
-    return np.where(contrast < _LEAST_CONTRAST, 0, stretched).astype(np.uint8)
+    is_grey, top = low > NEAR_BLANK, images.max(axis=(1, 2))
+    if (unsure := is_grey & ~is_even).any():
+        is_grey[unsure] = _dark_ground(images[unsure])[1]
+    chosen = is_grey | (top < _FAINT)
+    ground = (np.where(is_even, 2 * high - low, low) * is_grey)[chosen, None, None]
+    contrast = top[chosen, None, None] - ground
+    above = np.maximum(images[chosen] - ground, 0) * (contrast >= _LEAST_CONTRAST)
+    images[chosen] = (255 * above + contrast.clip(0) // 2) // contrast.clip(1)
+    return chosen
 
 
-def _border_levels(images: Pixels) -> tuple[Integers, Integers, Integers, Flags]:
+def _border_levels(images: Pixels) -> tuple[Array, Array, Array, Flags]:
     """The border's low, middle and high shade, and whether these are alike."""
-    border = np.sort(_border(images), axis=1).astype(np.int64)
+    border = np.sort(_border(images).astype(np.int32), axis=1)
     fifth = border.shape[1] // 5
     low, high = border[:, fifth], border[:, -1 - fifth]
     middle = (border[:, border.shape[1] // 2] + border[:, border.shape[1] // 2 - 1]) // 2

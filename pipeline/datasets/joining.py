@@ -7,18 +7,20 @@ import numpy as np
 from pipeline.base.errors import UserError
 from pipeline.datasets.arrangement import Labels, Pair, Pictures, bare_images
 from pipeline.datasets.arrays import NamedArray
-from pipeline.datasets.names import listed, numbers_in
+from pipeline.datasets.names import listed, numbers_in, plain_id
 from pipeline.datasets.shards import shard_number
 
 
 def joined_by_id(array: NamedArray, labels: Labels) -> Labels:
     """Where both tables name their rows, they are matched by name and not by position."""
-    ours, theirs = array.ids, labels.source.ids
-    if not (ours and theirs) or ours.values == theirs.values:
+    if not (array.ids and labels.source.ids):
         return labels
-    rows = {name: row for row, name in enumerate(theirs.values)}
-    missing = [n for n, name in enumerate(ours.values) if name not in rows]
-    if ours.is_index or theirs.is_index:
+    ours, theirs = (list(map(plain_id, ids.values)) for ids in (array.ids, labels.source.ids))
+    if ours == theirs:
+        return labels
+    rows = {name: row for row, name in enumerate(theirs)}
+    missing = [n for n, name in enumerate(ours) if name not in rows]
+    if array.ids.is_index or labels.source.ids.is_index:
         if missing:  # the two were numbered apart, which says nothing
             return labels
         raise UserError(
@@ -28,14 +30,14 @@ def joined_by_id(array: NamedArray, labels: Labels) -> Labels:
     if missing:
         raise UserError(
             f"{array.place(missing[0])}: {labels.source} has no label for the id "
-            f"{ours.values[missing[0]]}; add it, or delete an id column to match rows by position"
+            f"{ours[missing[0]]}; add it, or delete an id column to match rows by position"
         )
-    for table, ids in (array, ours.values), (labels.source, theirs.values):
+    for table, ids in (array, ours), (labels.source, theirs):
         last = {name: row for row, name in enumerate(ids)}
         if len(last) < len(ids):
             row = next(row for row, name in enumerate(ids) if last[name] != row)
             raise UserError(f"{table.place(row)}: the id {ids[row]} comes again; mend one of them")
-    order, lines = [rows[name] for name in ours.values], labels.source.lines
+    order, lines = [rows[name] for name in ours], labels.source.lines
     source = replace(labels.source, lines=None if lines is None else lines[order])
     return Labels(labels.values[order], source)
 

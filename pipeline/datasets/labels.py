@@ -9,7 +9,7 @@ from pipeline.base.errors import UserError
 from pipeline.datasets.arrangement import Labels
 from pipeline.datasets.arrays import Array
 from pipeline.datasets.limits import MAX_CLASSES
-from pipeline.datasets.names import listed, number_named, numbers_in
+from pipeline.datasets.names import label_in, listed, numbers_in
 from pipeline.datasets.tables import one_hot_rows
 from pipeline.settings.schema import Data
 
@@ -111,8 +111,8 @@ def _whole(values: Array, labels: Labels, low: int, high: int, reason: str) -> I
     if values.dtype.kind in "biuf":
         numbers = values.astype(np.float64)
     else:
-        texts, which = np.unique(np.char.strip(values.astype(str)), return_inverse=True)
-        numbers = np.array([number_named(t.removesuffix(".0")) for t in texts], np.float64)[which]
+        texts, which = np.unique(values.astype(str), return_inverse=True)
+        numbers = np.array(list(map(label_in, texts)), np.float64)[which]
     if (wrong := ~((numbers >= low) & (numbers <= high) & (numbers == np.round(numbers)))).any():
         sample = int(wrong.argmax())
         raise UserError(

@@ -1,5 +1,6 @@
 """What people mean by the names that they give to files, variables and classes."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -33,6 +34,20 @@ def number_named(name: str) -> int | None:
     """7 for `7`, `seven` or `Sevens`."""
     match = _NUMBER.fullmatch(name.lower())
     return _value(match) if match else None
+
+
+def label_in(text: str) -> float:
+    """7.0 for `7`, `7.0` or `seven`; NaN for any other word."""
+    try:
+        return float(text)
+    except ValueError:
+        number = number_named(text.strip())
+        return math.nan if number is None else number
+
+
+def plain_id(text: str) -> str:
+    """`7` for `007` or `7.0`, which is what a spreadsheet or pandas makes of such ids."""
+    return re.sub(r"^0*(\d+)(\.0*)?$", r"\1", text)
 
 
 def numbers_in(names: Sequence[str]) -> list[int] | None:

@@ -127,7 +127,7 @@ def _one_set(arrays: list[NamedArray], role: str) -> list[NamedArray]:
 def _labels_for(array: NamedArray, vectors: list[NamedArray], role: str) -> Labels | None:
     """Prefer those in the same file or shard, then those named as labels, then by length."""
     near = [vector for vector in vectors if vector.file == array.file]
-    if array.pictures and not near:
+    if array.pictures and not are_unlabelled(array.values):
         return None
     shard = shard_number(array.file)
     near = near or [vector for vector in vectors if shard_number(vector.file) == shard] or vectors

@@ -9,7 +9,7 @@ import numpy as np
 
 from pipeline.base.errors import UserError
 from pipeline.datasets.arrays import NamedArray
-from pipeline.datasets.names import number_named, part_of
+from pipeline.datasets.names import label_in, number_named, part_of, plain_id
 from pipeline.datasets.sources import Source
 
 
@@ -77,7 +77,7 @@ def _listed(table: NamedArray, index: dict[str, list[Source]]) -> Iterator[Named
                 "give one picture's path, or delete the row"
             )
         if (in_folder := folder_label(found[0])) is not None:
-            if number_named(labels[row].removesuffix(".0")) not in (in_folder, None):
+            if (label := label_in(labels[row])) >= 0 and label != in_folder:
                 raise UserError(
                     f"{table.place(row)}: the label is {labels[row]}, and the picture is in a "
                     f"folder named {in_folder}; mend the table, or rename the folder"
@@ -91,7 +91,7 @@ def _listed(table: NamedArray, index: dict[str, list[Source]]) -> Iterator[Named
 
 def _meant(name: str, table: NamedArray, index: dict[str, list[Source]]) -> list[Source]:
     """The table may have been written in another folder, or on another machine."""
-    parts = PurePosixPath(name.lower().replace("\\", "/")).parts
+    parts = PurePosixPath(plain_id(name).lower().replace("\\", "/")).parts
     endings = ("/".join(parts[n:]) for n in range(len(parts)))
     found = next((index[ending] for ending in endings if ending in index), [])
     if len(parts) > 1 and len(found) == 1 or not table.part:

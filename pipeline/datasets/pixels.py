@@ -27,9 +27,9 @@ def as_pixels(images: Array, source: NamedArray, data: Data, notes: list[str]) -
         scaled += int(np.count_nonzero(high - low != 255))
         result, count = with_ink_high(_scaled(part, low, high, source, start), data.ink)
         inverted += count
-        if is_shared and result is not part:
-            pixels, is_shared = images.copy(), False
-        if not is_shared:
+        if pixels is images and result is not part:
+            pixels = images.copy()
+        if pixels is not images:
             pixels[start : start + step] = result
     if scaled:
         notes.append(f"  {scaled:,} in {source} scaled to 0..255")

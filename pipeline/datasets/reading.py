@@ -32,7 +32,7 @@ def read_arrays(data: Data) -> tuple[list[NamedArray], list[str]]:
     arrays = [array for source in needed for array in read(source, formats[source])]
     for array in arrays:
         if not array.values.size and not array.variable:
-            raise UserError(f"{array} holds no pictures or labels; fetch it again")
+            raise UserError(f"{array} holds no pictures or labels; it needs rows of numbers")
     arrays = picture_sets(pictures, [a for a in arrays if a.values.size and a.values.ndim])
     if not any(map(could_be_pictures, arrays)):
         raise _no_pictures(sources, formats, arrays, data)

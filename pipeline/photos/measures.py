@@ -17,10 +17,11 @@ JPEG_NOISE = 48
 
 def sizes(images: Pixels, floor: int) -> Integers:
     """The longer side of the box around the pixels above `floor`; 0 if there are none."""
-    inked = images > floor
-    lines = np.stack([inked.any(axis=2), inked.any(axis=1)])
-    margins = lines.argmax(axis=2) + lines[:, :, ::-1].argmax(axis=2)
-    return (images.shape[1] - margins.min(axis=0)) * lines[0].any(axis=1)
+    # With the pictures along the last axis, NumPy's inner loops are long.
+    inked = np.ascontiguousarray(images.transpose(1, 2, 0)) > floor
+    lines = np.stack([inked.any(axis=1), inked.any(axis=0)])
+    margins = lines.argmax(axis=1) + lines[:, ::-1].argmax(axis=1)
+    return (images.shape[1] - margins.min(axis=0)) * lines[0].any(axis=0)
 
 
 def centres(images: Pixels) -> Doubles:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from statistics import mode
 from typing import BinaryIO
 
 import numpy as np
@@ -11,7 +12,7 @@ from pipeline.base.errors import UserError
 from pipeline.datasets.arrays import UNLABELLED, Ids, NamedArray
 from pipeline.datasets.columns import wanted_columns
 from pipeline.datasets.formats.text_dialect import split_line
-from pipeline.datasets.names import PICTURE_SUFFIX, number_named, part_of
+from pipeline.datasets.names import PICTURE_SUFFIX, label_in, part_of
 
 _PICTURE = re.compile(rf"{PICTURE_SUFFIX}\b", re.IGNORECASE)
 
@@ -23,18 +24,19 @@ def read(name: str, file: BinaryIO) -> Iterator[NamedArray]:
     separator = next((mark for mark in "\t;|," if mark in lines[start]), " ")
     table = {n: cells for n, line in enumerate(lines, 1) if (cells := split_line(line, separator))}
     rows = {n: cells for n, cells in table.items() if n > start}
-    first = rows[start + 1]
-    above = [cells for n, cells in table.items() if n <= start and len(cells) >= len(first)]
+    width = mode(map(len, rows.values()))
+    above = [cells for n, cells in table.items() if n <= start and len(cells) >= width]
     for line, cells in rows.items():
-        if len(cells) < len(first):
+        if len(cells) < width:
             raise UserError(f"{name}, line {line}: a value is missing; mend or delete the line")
 
     def column(place: int) -> list[str]:
         return [cells[place] for cells in rows.values()]
 
+    first = rows[start + 1][:width]
     files = next(column(n) for n, cell in enumerate(first) if _PICTURE.search(cell))
-    wanted = wanted_columns(above[-1]) if above else range(len(first))
-    numeric = [n for n in wanted if n < len(first) and _is_label(first[n])]
+    wanted = wanted_columns(above[-1]) if above else range(width)
+    numeric = [n for n in wanted if n < width and _are_labels(column(n))]
     if len(numeric) > 1:
         raise UserError(f"cannot tell which column of {name} holds the labels; head it `label`")
     labels = np.array(column(numeric[0])) if numeric else np.full(len(rows), UNLABELLED)
@@ -46,5 +48,6 @@ def read(name: str, file: BinaryIO) -> Iterator[NamedArray]:
         yield NamedArray(name, part, labels[chosen], lines=np.array(list(rows))[chosen], ids=ids)
 
 
-def _is_label(cell: str) -> bool:
-    return number_named(cell.removeprefix("-").removesuffix(".0")) is not None
+def _are_labels(cells: list[str]) -> bool:
+    """Judged on most of them, so that a bad one is reported as just that."""
+    return bool(np.isfinite(list(map(label_in, cells))).mean() >= 0.5)
