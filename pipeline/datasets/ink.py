@@ -44,6 +44,7 @@ def _on_light_ground(images: Pixels) -> Flags:
 def _level(images: Pixels) -> Flags:
     """In place, a grey ground and its grain become 0, and faint ink 255. It says where."""
     low, _, high, is_even = _border_levels(images)
+    low = np.where(is_even, low, images.min(axis=(1, 2)))  # an uneven border may be mostly ink
     is_grey, top = low > NEAR_BLANK, images.max(axis=(1, 2))
     if (unsure := is_grey & ~is_even).any():
         is_grey[unsure] = _dark_ground(images[unsure])[1]
