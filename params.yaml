@@ -37,11 +37,13 @@ warp: # random distortions, drawn afresh in each epoch
 
 model:
   hidden: null # units in each hidden layer, such as [256, 64]
-  activation: null # relu, sigmoid or tanh
+  activation: null # relu, leaky_relu, sigmoid or tanh
   biases: null
   init: null
   input_range: null
   deskew: null
+  rescale: null
+  features: null # pixels or directions
 
 train:
   epochs: null

@@ -12,7 +12,7 @@ from pipeline.base.arrays import Floats
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.configuration.composing import composed_settings
-from pipeline.datasets.loading import load_dataset
+from pipeline.datasets.parts import load_parts
 from pipeline.network.initial import initial_network
 from pipeline.network.model import Network
 from pipeline.network.schedule import target_table
@@ -26,9 +26,8 @@ FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnis
 
 @cache
 def dataset(path: Path = MNIST) -> tuple[Digits, Digits]:
-    train, test = load_dataset(Data(str(path)), say=lambda _: None, draw=lambda _: "")
-    assert test
-    return train, test
+    parts = load_parts(Data(str(path)))
+    return parts["train"], parts["test"]
 
 
 def recipe(name: str, *overrides: str) -> Settings:

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.images.rotation import augmented
 from pipeline.network.history import Epoch, best_epoch
 from pipeline.network.model import Network
+from pipeline.network.optimisers import OPTIMISERS
 from pipeline.network.training import Training
 from pipeline.settings.schema import Settings
 from pipeline.terminal.progress import Progress
@@ -53,6 +56,11 @@ def train(
     with Progress(done, training.schedule.total_samples, quiet) as progress:
         if not settings.train.shuffle and (digits.labels[:-1] <= digits.labels[1:]).all():
             progress.say("warning: the images are sorted by class, so train.shuffle should be true")
+        usual = OPTIMISERS[settings.train.optimizer].usual_rate
+        if np.max(settings.train.learning_rate) > 50 * usual:
+            progress.say(
+                f"warning: {settings.train.optimizer} usually takes a train.learning_rate near {usual}"
+            )
         while not training.reason_to_stop:
             epoch = training.run_epoch(progress.update)
             if checkpoint:

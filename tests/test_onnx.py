@@ -12,6 +12,8 @@ from pipeline import api
         ("default", {"model.hidden": [64]}),
         ("fast", {"model.hidden": [64, 32], "model.activation": "tanh"}),
         ("default", {"model.hidden": [64], "model.activation": "leaky_relu"}),
+        ("default", {"model.hidden": [64], "model.features": "directions"}),
+        ("default", {"model.hidden": [64], "model.rescale": True}),
         ("rashid", {"model.hidden": [30]}),
         (
             "default",
@@ -28,9 +30,10 @@ def test_onnxruntime_gives_the_same_labels(command, mnist, mnist_test, recipe, s
     images = np.concatenate([mnist_test.images, np.zeros((1, 28, 28), np.uint8)])
     labels, scores = onnxruntime.InferenceSession("network.onnx").run(None, {"images": images})
     assert np.array_equal(labels, api.predict(network, images))
-    assert np.abs(scores - api.scores(network, images)).max() < (
-        0.01 if network.preparation.deskew else 1e-5
+    rounds_to_bytes = (
+        network.preparation.deskew or network.preparation.rescale or network.sizes[0] < 784
     )
+    assert np.abs(scores - api.scores(network, images)).max() < (0.01 if rounds_to_bytes else 1e-5)
 
 
 def test_the_weights_are_never_overwritten(command, model):

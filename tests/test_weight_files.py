@@ -56,15 +56,15 @@ def test_files_in_format_1_still_open(name, load):
 
 
 def format_2_network():
-    """Its 5 inputs say nothing about the side, and no field has its default."""
+    """Its inputs say nothing about the side, and no field has its default."""
     weights = (
-        np.arange(-5, 5, dtype=np.float32).reshape(5, 2) / 8,
+        np.arange(-392, 392, dtype=np.float32).reshape(392, 2) / 8,
         np.float32([[1, 2, 3], [4, 5, 6]]),
     )
     biases = np.float32([0.5, -0.5]), np.float32([0.1, 0.2, 0.3])
     classes = "T-shirt  / top", 'é "end"\nbiases', "digit-pipeline"
     preparation = Preparation(
-        16, (-1.0, 1.0), True, "directions", "as_is", (14, 16), "low", False, classes
+        16, (-1.0, 1.0), True, True, "directions", "as_is", (14, 16), "low", False, classes
     )
     return Network(weights, biases, ("relu", "softmax"), preparation)
 
@@ -84,6 +84,7 @@ def test_files_in_format_2_still_open(tmp_path, name):
         ("side 16\n", ""),
         ('"directions"', '"pixels"'),
         ('"directions"', '"edges"'),
+        ("rescale true\n", ""),
         ("14, 16", "99"),
     ],
 )

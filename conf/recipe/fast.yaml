@@ -1,20 +1,22 @@
 # @package _global_
-# 99% in a few seconds: deskewed pictures, fresh affine warps and two small layers.
+# 99.5% in a second or two: stroke directions of freshly warped digits, and one small layer.
 warp:
   rotation: 8
   scale: 0.1
-  shear: 0.05
+  shear: 0.1
   shift: 0.7
 model:
-  hidden: [320, 128]
+  hidden: [256]
   activation: relu
+  input_range: [0, 2]
   deskew: true
+  rescale: true
+  features: directions
 train:
   loss: cross_entropy
-  epochs: 11
+  epochs: 12
   batch_size: 128
-  learning_rate: 0.25
+  optimizer: adam
+  learning_rate: 0.007
   schedule: triangle
-  momentum: 0.9
-  weight_decay: 2.0e-5
   label_smoothing: 0.1

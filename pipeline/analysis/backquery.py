@@ -5,10 +5,11 @@ from scipy.special import logit
 
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import flat
+from pipeline.images.features import features
 from pipeline.network.backprop import backward, forward
 from pipeline.network.losses import SOFTMAX
 from pipeline.network.model import Network
-from pipeline.network.prediction import features, layers_of
+from pipeline.network.prediction import layers_of, seen_by
 
 _LOW, _HIGH = 0.01, 0.99
 _EXAMPLES, _NEIGHBOURS, _NEARNESS = 2000, 16, 0.5
@@ -16,7 +17,7 @@ _STEPS, _STEP_SIZE, _PULL_TO_MEAN = 40, 0.06, 0.04
 
 
 def is_invertible(network: Network) -> bool:
-    return set(network.activations) == {"sigmoid"}
+    return set(network.activations) == {"sigmoid"} and network.preparation.features == "pixels"
 
 
 def back_query(network: Network) -> Floats:
@@ -34,21 +35,30 @@ def gradient_ascent(network: Network, images: Pixels) -> Floats:
     """For networks with no inverse: the mean image, changed to raise each class's score.
 
     Plain gradients give speckle, so each step is multiplied by the covariance of `images`, which
-    keeps to the ways in which handwriting varies. Their labels play no part.
+    keeps to the ways in which handwriting varies. Their labels play no part. A step is thus a mix
+    of examples, and the same mix of their pixels shows what it does to any other features.
     """
-    x = flat(features(network, images[:: 1 + len(images) // _EXAMPLES])) / np.float32(255)
-    mean, classes = x.mean(axis=0), network.sizes[-1]
-    deviations, pictures = x - mean, np.tile(mean, (classes, 1))
+    examples = seen_by(network, images[:: 1 + len(images) // _EXAMPLES])
+    both = np.hstack(
+        [features(examples, network.preparation.features), flat(examples)]
+    ) / np.float32(255)
+    inputs, classes = network.sizes[0], network.sizes[-1]
+    mean = both.mean(axis=0)
+    deviations, found = both - mean, np.tile(mean, (classes, 1))
     labels = np.arange(classes).repeat(_NEIGHBOURS)
     for step in range(_STEPS):
         # At one point alone, every ReLU that serves the class may be off.
         chosen = np.arange(step * _NEIGHBOURS, (step + 1) * _NEIGHBOURS)
-        nearby = pictures[:, np.newaxis] + _NEARNESS * deviations.take(chosen, 0, mode="wrap")
+        nearby = (found[:, np.newaxis] + _NEARNESS * deviations.take(chosen, 0, mode="wrap"))[
+            ..., :inputs
+        ]
         gradients = input_gradients(network, nearby.reshape(len(labels), -1), labels)
-        uphill = gradients.reshape(nearby.shape).mean(axis=1) @ deviations.T @ deviations
+        uphill = (
+            gradients.reshape(nearby.shape).mean(axis=1) @ deviations[:, :inputs].T @ deviations
+        )
         uphill /= np.maximum(np.abs(uphill).max(axis=1, keepdims=True), 1e-30)
-        pictures = (pictures + _STEP_SIZE * uphill + _PULL_TO_MEAN * (mean - pictures)).clip(0, 1)
-    return pictures
+        found = (found + _STEP_SIZE * uphill + _PULL_TO_MEAN * (mean - found)).clip(0, 1)
+    return found[:, inputs:]
 
 
 def input_gradients(network: Network, x: Floats, labels: Integers) -> Floats:

@@ -11,14 +11,18 @@ from PIL import Image
 from pipeline.analysis.backquery import back_query, gradient_ascent, is_invertible
 from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.digits import Digits
+from pipeline.base.preparation import DIRECTIONS, GRID
+from pipeline.images.features import features
 from pipeline.images.rotation import with_rotations
-from pipeline.images.warping import warped
+from pipeline.images.warping import Warps
 from pipeline.network.model import Network
-from pipeline.network.prediction import features, outputs
+from pipeline.network.prediction import outputs, seen_by
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Settings, Warp
 
 _MISTAKES, _EXAMPLES, _UNITS = 30, 10, 40
+_ARROWS = "→↘↓↙←↖↑↗"
+_COMPASS = (1, 2), (2, 2), (2, 1), (2, 0), (1, 0), (0, 0), (0, 1), (0, 2)
 _BLUE, _RED = np.array([33, 102, 172]), np.array([178, 24, 43])
 
 
@@ -42,30 +46,49 @@ def augmentations(network: Network, train: Digits, settings: Settings) -> dict[s
     rows = {"As read": images}
     for angle in settings.augment.angles:
         rows[f"Turned by {angle:g}°"] = with_rotations(images, [angle])[1::2]
-    seen = features(network, images)
-    if network.preparation.deskew:
-        rows["Deskewed"] = seen
+    seen, preparation = seen_by(network, images), network.preparation
+    steps = {"deskewed": preparation.deskew, "rescaled": preparation.rescale}
+    if any(steps.values()):
+        rows[" and ".join(name for name in steps if steps[name]).capitalize()] = seen
     if settings.warp != Warp():
         for draw in (1, 2):
-            stream = Stream(settings.seed, "warp", draw)
-            rows[f"Random warps, draw {draw}"] = warped(seen, settings.warp, stream)
+            warps = Warps(
+                settings.warp, Stream(settings.seed, "warp", draw), len(seen), preparation.side
+            )
+            rows[f"Random warp {draw}"] = features(seen, "pixels", warps).reshape(seen.shape)
     return {name: list(map(_ink, row, map(str, labels))) for name, row in rows.items()}
 
 
+def planes(network: Network, train: Digits) -> list[Tile]:
+    """A digit, and then its features for each direction; nothing for a network on pixels."""
+    if network.preparation.features == "pixels":
+        return []
+    digit = seen_by(network, train.images[:1])
+    grids = features(digit, "directions").reshape(GRID, GRID, DIRECTIONS).transpose(2, 0, 1)
+    return [_ink(digit[0], str(train.labels[0])), *map(_ink, grids, _ARROWS)]
+
+
 def first_layer(network: Network) -> list[Tile]:
-    units = network.weights[0].T
+    units, preparation = network.weights[0].T, network.preparation
     strongest = np.argsort(-np.linalg.norm(units, axis=1), kind="stable")[:_UNITS]
-    return [_signed(units[n].reshape(network.preparation.side, -1), str(n)) for n in strongest]
+    if preparation.features == "directions":
+        return [_signed(_as_compass(units[n]), str(n)) for n in strongest]
+    return [_signed(units[n].reshape(preparation.side, -1), str(n)) for n in strongest]
 
 
 def imagined(network: Network, train: Digits) -> list[Tile]:
     ink = back_query(network) if is_invertible(network) else gradient_ascent(network, train.images)
-    pictures = (
-        np.rint(255 * ink)
-        .astype(np.uint8)
-        .reshape(-1, network.preparation.side, network.preparation.side)
-    )
+    side = network.preparation.side
+    pictures = np.rint(255 * ink).astype(np.uint8).reshape(-1, side, side)
     return [_ink(picture, str(n)) for n, picture in enumerate(pictures)]
+
+
+def _as_compass(values: Floats) -> Floats:
+    """The eight planes around an empty centre, each on the side that its direction points to."""
+    compass = np.zeros((3, GRID + 1, 3, GRID + 1), np.float32)
+    for direction, (row, column) in enumerate(_COMPASS):
+        compass[row, :GRID, column, :GRID] = values.reshape(GRID, GRID, DIRECTIONS)[..., direction]
+    return compass.reshape(3 * GRID + 3, -1)[:-1, :-1]
 
 
 def _ink(image: Pixels, caption: str) -> Tile:

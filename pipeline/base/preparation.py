@@ -11,10 +11,12 @@ import numpy as np
 from pipeline.base.files import write_json
 
 MNIST_SIDE = 28
+GRID, DIRECTIONS = 7, 8  # of images/directions.py
 
 _FILE = "preparation.json"
 _CHOICES = {
     "deskew": (False, True),
+    "rescale": (False, True),
     "features": ("pixels", "directions"),
     "framing": ("mnist", "as_is"),
     "ink": ("auto", "high", "low", "as_is"),
@@ -30,6 +32,7 @@ class Preparation:
     # From the `model` settings.
     input_range: tuple[float, float] = (0.0, 1.0)  # the inputs that pixels 0 and 255 become
     deskew: bool = False  # whether pictures are stood upright first
+    rescale: bool = False  # whether they are brought to one size
     features: str = "pixels"
     # From the training digits themselves, so that the format of their file leaves no trace.
     framing: str = "mnist"  # whether they are sized and centred as MNIST's are
@@ -64,6 +67,10 @@ class Preparation:
         """`scale` and `blank`, where `input = pixel * scale + blank`."""
         low, high = self.input_range
         return np.float32((high - low) / 255), np.float32(low)
+
+
+def feature_count(kind: str, side: int) -> int:
+    return side * side if kind == "pixels" else GRID * GRID * DIRECTIONS
 
 
 def save_preparation(preparation: Preparation, folder: Path) -> None:

@@ -14,7 +14,7 @@ from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
 from pipeline.datasets.preparing import digit_in_photo
 from pipeline.network.model import Network
-from pipeline.network.prediction import features
+from pipeline.network.prediction import seen_by
 from pipeline.scoring.answers import answers
 from pipeline.weights.files import load_network
 
@@ -41,7 +41,7 @@ def run(model: Path, port: int) -> None:
 def _reading(network: Network, drawing: Pixels) -> dict[str, Any]:
     images = digit_in_photo(drawing, network.preparation)[np.newaxis]
     with _ONE_AT_A_TIME:
-        found, seen = answers(network, images), features(network, images)
+        found, seen = answers(network, images), seen_by(network, images)
     return {
         "digit": found.digits()[0],
         "scores": found.outputs[0].tolist(),

@@ -25,7 +25,7 @@ from pipeline.datasets.names import listed
 from pipeline.datasets.picture_sets import picture_ids
 from pipeline.datasets.preparing import prepared_file
 from pipeline.network.model import Network
-from pipeline.network.prediction import features
+from pipeline.network.prediction import seen_by
 from pipeline.scoring.answers import answers, class_name
 from pipeline.settings.schema import Data
 from pipeline.weights.files import load_network
@@ -60,7 +60,7 @@ def run(
         stems = (Path(record["file"]).stem for record in records)
         files = [save_inputs / f"{n}-{stem}-seen.png" for n, stem in enumerate(stems, 1)]
         check_outputs("--save-inputs", files, model, _files_in(paths))
-        for file, image in zip(files, features(network, images), strict=True):
+        for file, image in zip(files, seen_by(network, images), strict=True):
             write_bytes(file, _png(image))
     if as_json:
         print(json.dumps(records, indent=2))

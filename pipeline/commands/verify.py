@@ -35,7 +35,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "0a3c79c59eaa4f33",
+        "04496df38ce2086f",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -44,7 +44,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "699e003418344054",
+        "5d426286960b7ebc",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-0.25, 1), deskew=True),
@@ -55,7 +55,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "b7191017fa1701a7",
+        "67b1c2b9c8d86be8",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -63,15 +63,24 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "3e165ecef3779aa4",
+        "f7177b371191b58f",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
         ),
     ),
     Case(
+        "stroke directions, rescaling",
+        "07a3dd3a450b3d2c",
+        Settings(
+            warp=Warp(rotation=10, shift=1),
+            model=Model(hidden=(60,), deskew=True, rescale=True, features="directions"),
+            train=replace(_MODERN, batch_size=32),
+        ),
+    ),
+    Case(
         "leaky ReLU, Adam, dropout",
-        "128463ba58d9b5ef",
+        "232eb071bb7751b7",
         Settings(
             model=Model(hidden=(170,), activation="leaky_relu", input_range=(0.01, 1)),
             train=replace(
@@ -119,7 +128,7 @@ def _save_shapes(path: Path) -> None:
 
 def _save_photos(folder: Path) -> None:
     """Slanted zeros on ruled, grainy and unevenly lit paper."""
-    (folder / "128463ba58d9b5ef").mkdir(parents=True)
+    (folder / "0").mkdir(parents=True)
     for side in (40, 130, 330):
         y, x = np.indices((side, side)) / side - 0.5
         radius = np.sqrt(y * y + 3 * np.square(x + y / 5))

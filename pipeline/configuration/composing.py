@@ -13,6 +13,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from pipeline.base.errors import UserError
+from pipeline.configuration.choices import check_choices
 from pipeline.configuration.explaining import explained_errors
 from pipeline.configuration.params import Params, read_params
 from pipeline.settings.checking import checked_settings, plain_values
@@ -34,7 +35,9 @@ def composed_settings(project: Path, overrides: Sequence[str] = ()) -> Settings:
 def settings_from(composed: Composed) -> Settings:
     """Whatever Hydra composes, for any front door, becomes `Settings` here."""
     values: Any = OmegaConf.to_container(composed.config, resolve=True)
-    return checked_settings(values | {"recipe": composed.recipe})
+    settings = checked_settings(values | {"recipe": composed.recipe})
+    check_choices(settings)
+    return settings
 
 
 def compose(project: Path, params: Params, overrides: Sequence[str] = ()) -> Composed:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.base.arrays import Floats, Pixels
-from pipeline.numerics.kernels.compiler import inner
+from pipeline.numerics.kernels.compiler import inner, leaf
 
 Corners = NDArray[np.uint32]
+Level = np.float32
 
 _HALF = np.float32(0.5)
 
@@ -53,8 +54,14 @@ def blend(out: Pixels, corners: Corners, places: Corners, rows: Floats, columns:
         down, across = rows[n] - np.floor(rows[n]), columns[n] - np.floor(columns[n])
         a, b = np.float32(np.uint8(found[n])), np.float32(np.uint8(found[n] >> 8))
         c, d = np.float32(np.uint8(found[n] >> 16)), np.float32(np.uint8(found[n] >> 24))
-        top, bottom = a + across * (b - a), c + across * (d - c)
-        out[n] = np.int32(top + down * (bottom - top) + _HALF)
+        out[n] = between(a, b, c, d, down, across)
+
+
+@leaf
+def between(a: Level, b: Level, c: Level, d: Level, down: Level, across: Level) -> np.int32:
+    """The ink at a place in the square of pixels `[[a, b], [c, d]]`, rounded."""
+    top, bottom = a + across * (b - a), c + across * (d - c)
+    return np.int32(top + down * (bottom - top) + _HALF)
 
 
 @inner

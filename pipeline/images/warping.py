@@ -11,27 +11,29 @@ import numpy as np
 from numba import float32, intp, uint8
 
 from pipeline.base.arrays import Floats, Pixels
-from pipeline.base.digits import flat
-from pipeline.images.sampler import sample
+from pipeline.images.sampler import between, locate
+from pipeline.images.stacks import DEPTH
 from pipeline.numerics.elementary import sine_and_cosine
 from pipeline.numerics.kernels.compiler import compiled, given
-from pipeline.numerics.kernels.lanes import fma
+from pipeline.numerics.kernels.lanes import fma, pointer_to
 from pipeline.numerics.random import Stream
-from pipeline.numerics.threads import share_out
 from pipeline.settings.schema import Warp
 
 _BUMPS_PER_SIDE = 5
 
 
-def warped(images: Pixels, warp: Warp, stream: Stream, out: Pixels | None = None) -> Pixels:
-    rows, side = flat(images), images.shape[1]
-    out = np.empty(images.shape, np.uint8) if out is None else out
-    out_rows, patterns = out.reshape(rows.shape), patterns_for(warp, side)
-    weights = random_weights(warp, stream, len(rows), len(patterns))
-    share_out(
-        lambda part: _warp(out_rows[part], rows[part], side, weights[part], patterns), len(rows)
-    )
-    return out
+class Warps:
+    """Random warps for so many pictures. The pictures of one stack share theirs."""
+
+    def __init__(self, warp: Warp, stream: Stream, count: int, side: int) -> None:
+        self._side, self._patterns = side, patterns_for(warp, side)
+        self._weights = random_weights(warp, stream, math.ceil(count / DEPTH), len(self._patterns))
+
+    def applied(self, stacks: Pixels, first: int) -> Pixels:
+        """To the stacks from number `first` on."""
+        out, weights = np.empty_like(stacks), self._weights[first : first + len(stacks)]
+        _warp(out, stacks[: len(weights)], self._side, weights, self._patterns)
+        return out
 
 
 def patterns_for(warp: Warp, side: int) -> Floats:
@@ -66,16 +68,34 @@ def random_weights(warp: Warp, stream: Stream, count: int, patterns: int) -> Flo
     return weights
 
 
-@compiled(uint8[:, ::1], given(uint8, 2), intp, given(float32, 3), given(float32, 2))
-def _warp(out: Pixels, images: Pixels, side: int, weights: Floats, patterns: Floats) -> None:
-    sources = np.empty((2, side * side), np.float32)
-    for n in range(len(images)):
+@compiled(uint8[:, :, ::1], given(uint8, 3), intp, given(float32, 3), given(float32, 2))
+def _warp(out: Pixels, stacks: Pixels, side: int, weights: Floats, patterns: Floats) -> None:
+    pixels = side * side
+    sources = np.empty((2, pixels), np.float32)
+    ink = np.zeros((pixels + side + 2, DEPTH), np.float32)  # blank beyond the picture
+    for n in range(len(stacks)):
         sources[:] = (side - 1) / 2
         for axis in range(2):
             for pattern in range(len(patterns)):
                 weight = weights[n, axis, pattern]
-                for pixel in range(side * side):
+                for pixel in range(pixels):
                     sources[axis, pixel] = fma(
                         weight, patterns[pattern, pixel], sources[axis, pixel]
                     )
-        sample(out[n], images[n], side, sources[0], sources[1])
+        rows, columns, stack, result = sources[0], sources[1], stacks[n], out[n]
+        levels, given_levels = pointer_to(ink, 0, 0), pointer_to(stack, 0, 0)
+        for k in range(pixels * DEPTH):
+            levels[k] = given_levels[k]
+        places = locate(side, rows, columns)
+        for pixel in range(pixels):
+            down, across = (
+                rows[pixel] - np.floor(rows[pixel]),
+                columns[pixel] - np.floor(columns[pixel]),
+            )
+            top, bottom = (
+                pointer_to(ink, places[pixel], 0),
+                pointer_to(ink, places[pixel] + side, 0),
+            )
+            to = pointer_to(result, pixel, 0)
+            for k in range(DEPTH):
+                to[k] = between(top[k], top[k + DEPTH], bottom[k], bottom[k + DEPTH], down, across)

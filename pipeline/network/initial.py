@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.base.arrays import Doubles
 from pipeline.base.errors import UserError
-from pipeline.base.preparation import Preparation
+from pipeline.base.preparation import Preparation, feature_count
 from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
 from pipeline.numerics.elementary import log
@@ -21,7 +21,14 @@ MAX_WEIGHTS = 200_000_000
 def initial_network(
     model: Model, loss: str, preparation: Preparation, classes: int, seed: int
 ) -> Network:
-    inputs = preparation.side**2
+    preparation = replace(
+        preparation,
+        input_range=model.input_range,
+        deskew=model.deskew,
+        rescale=model.rescale,
+        features=model.features,
+    )
+    inputs = feature_count(model.features, preparation.side)
     sizes = [inputs, *(hidden_units(size, inputs, classes) for size in model.hidden), classes]
     shapes = list(pairwise(sizes))
     if (count := sum(map(math.prod, shapes))) > MAX_WEIGHTS:
@@ -31,7 +38,7 @@ def initial_network(
         weights=tuple(matrix.astype(np.float32) for matrix in weights),
         biases=tuple(np.zeros(units, np.float32) for units in sizes[1:]),
         activations=(*[model.activation] * len(model.hidden), LOSSES[loss].output_activation),
-        preparation=replace(preparation, input_range=model.input_range, deskew=model.deskew),
+        preparation=preparation,
     )
 
 

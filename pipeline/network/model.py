@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.base.arrays import Floats
-from pipeline.base.preparation import Preparation
-
-HIDDEN_ACTIVATIONS = ("sigmoid", "tanh", "relu")
+from pipeline.base.preparation import Preparation, feature_count
+from pipeline.network.activations import ACTIVATIONS
+from pipeline.network.losses import OUTPUT_ACTIVATIONS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,15 +32,18 @@ class Network:
                 raise ValueError("weights and biases must be finite float32 numbers")
             inputs = len(biases)
         *hidden, output = self.activations
-        if not set(hidden) <= set(HIDDEN_ACTIVATIONS) or output not in ("sigmoid", "softmax"):
+        if not set(hidden) <= set(ACTIVATIONS) or output not in OUTPUT_ACTIVATIONS:
             raise ValueError(f"unknown activations {' '.join(self.activations)[:80]!r}")
-        side = self.preparation.side
-        # BPNetwork's files may have any number of inputs, so a remainder is allowed.
-        if self.preparation.features == "pixels" and math.isqrt(self.sizes[0]) != side:
-            raise ValueError(f"{self.sizes[0]} inputs are not the pixels of {side}x{side} pictures")
+        side, kind = self.preparation.side, self.preparation.features
+        # BPNetwork's files may have any number of inputs, so for pixels a remainder is allowed.
+        taken = math.isqrt(self.sizes[0]) ** 2 if kind == "pixels" else self.sizes[0]
+        if taken != feature_count(kind, side):
+            raise ValueError(f"{self.sizes[0]} inputs are not the {kind} of {side}x{side} pictures")
 
     def __repr__(self) -> str:
-        return f"<Network {'-'.join(map(str, self.sizes))}: {', '.join(self.activations)}>"
+        sizes, side = "-".join(map(str, self.sizes)), self.preparation.side
+        inputs = f"{self.preparation.features} of {side}x{side} pictures"
+        return f"<Network {sizes}: {', '.join(self.activations)}; on {inputs}>"
 
     @property
     def sizes(self) -> tuple[int, ...]:

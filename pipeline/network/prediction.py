@@ -3,9 +3,10 @@
 import numpy as np
 
 from pipeline.base.arrays import Floats, Integers, Pixels
-from pipeline.base.digits import flat
 from pipeline.base.errors import UserError
-from pipeline.images.deskewing import deskewed
+from pipeline.base.preparation import feature_count
+from pipeline.images.features import features
+from pipeline.images.moments import normalised
 from pipeline.network.activations import ACTIVATIONS
 from pipeline.network.backprop import Layer, forward
 from pipeline.network.losses import OUTPUT_ACTIVATIONS
@@ -16,16 +17,15 @@ from pipeline.numerics.threads import share_out
 
 def logits(network: Network, images: Pixels) -> Floats:
     """The output layer before its activation: (images, classes)."""
-    layers, pixels = layers_of(network), flat(features(network, images))
-    z = np.empty((len(pixels), network.sizes[-1]), np.float32)
+    layers, preparation = layers_of(network), network.preparation
+    rows = features(seen_by(network, images), preparation.features)
+    z = np.empty((len(rows), network.sizes[-1]), np.float32)
 
     def run(part: slice) -> None:
-        chosen = np.arange(*part.indices(len(pixels)))
-        z[part] = forward(layers, as_inputs(pixels, chosen, network.preparation.input_scaling))[
-            -1
-        ].z
+        chosen = np.arange(*part.indices(len(rows)))
+        z[part] = forward(layers, as_inputs(rows, chosen, preparation.input_scaling))[-1].z
 
-    share_out(run, len(pixels))
+    share_out(run, len(rows))
     return z
 
 
@@ -45,12 +45,13 @@ def layers_of(network: Network) -> list[Layer]:
     return list(map(Layer, network.weights, network.biases, activations))
 
 
-def features(network: Network, images: Pixels) -> Pixels:
+def seen_by(network: Network, images: Pixels) -> Pixels:
     """The pictures as the network is to see them: (images, side, side)."""
     side = network.preparation.side
-    if images.dtype != np.uint8 or images.shape[1:] != (side, side) or side**2 != network.sizes[0]:
+    inputs = feature_count(network.preparation.features, side)
+    if images.dtype != np.uint8 or images.shape[1:] != (side, side) or inputs != network.sizes[0]:
         raise UserError(
-            f"the network takes square uint8 pictures of {network.sizes[0]} pixels, "
+            f"the network takes square uint8 pictures of {side * side} pixels, "
             f"not {images.dtype} of shape {images.shape[1:]}"
         )
-    return deskewed(images) if network.preparation.deskew else images
+    return normalised(images, network.preparation.deskew, network.preparation.rescale)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from pipeline.base.arrays import Floats, Pixels
-from pipeline.base.digits import Digits, flat
-from pipeline.images.warping import warped
+from pipeline.base.digits import Digits
+from pipeline.images.features import features
+from pipeline.images.warping import Warps
 from pipeline.network.model import Network
-from pipeline.network.prediction import features
+from pipeline.network.prediction import seen_by
 from pipeline.numerics.batches import Batches
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Train, Warp
@@ -17,8 +18,8 @@ class Schedule:
         self, network: Network, digits: Digits, train: Train, warp: Warp, seed: int
     ) -> None:
         self._network, self._train, self._warp, self._seed = network, train, warp, seed
-        self._images, self._labels = features(network, digits.images), digits.labels
-        self._warped: Pixels | None = None
+        self._images, self._labels = seen_by(network, digits.images), digits.labels
+        self._features: Pixels | None = None
         self.targets = target_table(train, network.sizes[-1])
         self._steps_per_epoch = -(-len(digits.labels) // train.batch_size)
         all_steps = self._steps_per_epoch * train.epochs
@@ -29,16 +30,18 @@ class Schedule:
 
     def batches(self, epoch: int) -> Batches:
         """Epochs count from 1."""
-        train, count, images = self._train, len(self._labels), self._images
+        train, count, preparation = self._train, len(self._labels), self._network.preparation
+        warps = None
         if self._warp != Warp():
-            stream = Stream(self._seed, "warp", epoch)
-            images = self._warped = warped(images, self._warp, stream, out=self._warped)
+            warps = Warps(self._warp, Stream(self._seed, "warp", epoch), count, preparation.side)
+        if warps or self._features is None:
+            self._features = features(self._images, preparation.features, warps, out=self._features)
         shuffler = Stream(self._seed, "shuffle", epoch)
         order = shuffler.permutation(count) if train.shuffle else np.arange(count)
         first = (epoch - 1) * self._steps_per_epoch
         steps = range(first, min(first + self._steps_per_epoch, self.total_steps))
         return Batches(
-            pixels=flat(images),
+            pixels=self._features,
             scaling=self._network.preparation.input_scaling,
             labels=self._labels,
             targets=self.targets,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 _MOST_ITEMS_PER_PART = 1024
-_FEWEST_ITEMS_PER_PART = 128
+_STEP = 128  # parts start at its multiples, so that none splits a stack of pictures
 
 
 def thread_count() -> int:
@@ -17,7 +17,7 @@ def thread_count() -> int:
 def share_out(work: Callable[[slice], None], count: int) -> None:
     """Call `work` on slices that cover `range(count)`, each on whichever thread is free."""
     threads = thread_count()
-    size = max(_FEWEST_ITEMS_PER_PART, min(_MOST_ITEMS_PER_PART, -(-count // (4 * threads))))
+    size = min(_MOST_ITEMS_PER_PART, (count // (4 * threads * _STEP) or 1) * _STEP)
     parts = [slice(start, start + size) for start in range(0, count, size)]
     if threads == 1 or len(parts) <= 1:
         for part in parts:

@@ -67,11 +67,13 @@ class Warp:
 @dataclass(frozen=True)
 class Model:
     hidden: tuple[Width | RuleOfThumb, ...] = (100,)
-    activation: Literal["sigmoid", "tanh", "relu"] = "relu"
+    activation: str = "relu"  # a name in network/activations.py
     biases: bool = True
     init: Literal["uniform", "fan_in", "fan_out"] = "fan_in"
     input_range: tuple[Input, Input] = (0.0, 1.0)
     deskew: bool = False
+    rescale: bool = False
+    features: Literal["pixels", "directions"] = "pixels"
 
 
 @dataclass(frozen=True)

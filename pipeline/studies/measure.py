@@ -16,14 +16,13 @@ from tqdm import tqdm
 
 from pipeline import steps
 from pipeline.base.files import write_csv
-from pipeline.base.preparation import Preparation
 from pipeline.configuration.recipes import recipe_settings
-from pipeline.datasets.parts import load_parts
+from pipeline.datasets.parts import load_dataset
 from pipeline.images.rotation import with_rotations
 from pipeline.network.prediction import classify
 from pipeline.terminal.program import as_a_command
 
-_parts_for = cache(load_parts)
+_dataset_for = cache(load_dataset)
 
 
 def measure(name: str) -> None:
@@ -41,9 +40,8 @@ def measure(name: str) -> None:
 def _rows(study: dict[str, Any], changes: dict[str, Any]) -> list[list[object]]:
     """The test accuracy after each epoch, then on the test digits turned by each test angle."""
     settings = recipe_settings(study["recipe"], changes)
-    parts = _parts_for(settings.data)
+    parts, preparation, _ = _dataset_for(settings.data)
     train, test = parts["train"], parts["test"]
-    preparation = Preparation(train.images.shape[1])
     # The test set stands where a validation set would; no recipe here stops or chooses by it.
     network, history = steps.augment_and_train(train, test, preparation, settings, quiet=True)
     scores = [(epoch.epoch, 0, epoch.validation_accuracy) for epoch in history]

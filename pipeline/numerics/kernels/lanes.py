@@ -41,7 +41,7 @@ class Lanes(types.Type):
 
     def fma(self, builder: Any, factor: Any, b: Any, c: Any) -> Any:
         first = builder.insert_element(self.vector(ir.Undefined), factor, cgutils.int32_t(0))
-        factors = _shuffled(builder, first, first, [0] * self.vector.count)
+        factors = shuffled(builder, first, first, [0] * self.vector.count)
         pairs = zip(cgutils.unpack_tuple(builder, b), cgutils.unpack_tuple(builder, c), strict=True)
         name = f"llvm.fma.v{self.vector.count}f32"
         return cgutils.pack_array(
@@ -137,15 +137,13 @@ def interleave(_: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         order = [lane + side for lane in range(count) for side in (0, count)]
         first, second = (builder.extract_value(lanes, 0) for lanes in args)
-        halves = (
-            _shuffled(builder, first, second, half) for half in (order[:count], order[count:])
-        )
+        halves = (shuffled(builder, first, second, half) for half in (order[:count], order[count:]))
         return context.make_tuple(builder, pair, [cgutils.pack_array(builder, [h]) for h in halves])
 
     return pair(a, b), generate
 
 
-def _shuffled(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+def shuffled(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.VectorType(cgutils.int32_t, len(order))(order))
 
 

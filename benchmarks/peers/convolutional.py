@@ -1,0 +1,88 @@
+"""A small, tuned convolutional network in PyTorch: the peer for time to an accuracy.
+
+It has two blocks of convolution, max-pooling, batch norm and ReLU, and then 128 units.
+"""
+
+import time
+from typing import NamedTuple
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from pipeline.base.digits import Digits
+
+_WARPS_FROM = 6  # shorter runs are better without
+
+
+class Convolutional(NamedTuple):
+    filters: tuple[int, int]
+    kernels: tuple[int, int]
+    epochs: int
+    batch_size: int = 128
+    rate: float = 0.2
+    bfloat16: bool = False
+    compiled: bool = False
+
+
+def run(design: Convolutional, train: Digits, test: Digits, seed: int) -> tuple[float, float]:
+    """The seconds of training alone, and the accuracy."""
+    torch.manual_seed(seed)
+    images, labels = _inputs(train), torch.tensor(train.labels)
+    network = _network(design).to(memory_format=torch.channels_last)
+    steps = len(labels) // design.batch_size
+    optimiser = torch.optim.SGD(
+        network.parameters(), design.rate, 0.9, weight_decay=1e-4, nesterov=True, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, design.rate, steps * design.epochs,
+        pct_start=0.2, anneal_strategy="linear", cycle_momentum=False,
+    )  # fmt: skip
+
+    def loss(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        with torch.autocast("cpu", enabled=design.bfloat16):
+            return functional.cross_entropy(network(x), y, label_smoothing=0.1)
+
+    if design.compiled:  # before the clock starts
+        torch.compiler.reset()
+        loss = torch.compile(loss)
+        loss(images[: design.batch_size].clone(), labels[: design.batch_size]).backward()
+
+    start = time.perf_counter()
+    for _ in range(design.epochs):
+        order = torch.randperm(len(labels))[: steps * design.batch_size]
+        for chosen in order.view(steps, -1):
+            x = _warped(images[chosen]) if design.epochs >= _WARPS_FROM else images[chosen]
+            optimiser.zero_grad()
+            loss(x, labels[chosen]).backward()
+            optimiser.step()
+            schedule.step()
+    seconds = time.perf_counter() - start
+
+    with torch.inference_mode():
+        answers = torch.cat([network.eval()(x).argmax(1) for x in _inputs(test).split(500)])
+    return seconds, float((answers.numpy() == test.labels).mean())
+
+
+def _inputs(digits: Digits) -> torch.Tensor:
+    return torch.tensor(digits.images)[:, None] / 255
+
+
+def _network(design: Convolutional) -> nn.Module:
+    layers, channels, side = [], 1, 28
+    for filters, kernel in zip(design.filters, design.kernels, strict=True):
+        layers += [nn.Conv2d(channels, filters, kernel, bias=False), nn.MaxPool2d(2)]
+        layers += [nn.BatchNorm2d(filters), nn.ReLU(inplace=True)]
+        channels, side = filters, (side - kernel + 1) // 2
+    hidden = [nn.Linear(channels * side * side, 128), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, nn.Flatten(), *hidden, nn.Linear(128, 10))
+
+
+def _warped(x: torch.Tensor) -> torch.Tensor:
+    """Random affine warps. Groups of 32 pictures share one as channels, which is far quicker."""
+    groups = x.view(-1, 32, 28, 28)
+    noise = (2 * torch.rand(len(groups), 2, 3) - 1) * torch.tensor(
+        [[0.1, 0.15, 0.1], [0.15, 0.1, 0.1]]
+    )
+    grid = functional.affine_grid(torch.eye(2, 3) + noise, groups.shape, align_corners=False)
+    return functional.grid_sample(groups, grid, align_corners=False).view(x.shape)
