@@ -4,10 +4,14 @@ import csv
 import io
 import json
 import os
+import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+
+_STDOUT = 1
 
 
 def partial_path(path: Path) -> Path:
@@ -17,15 +21,57 @@ def partial_path(path: Path) -> Path:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = partial_path(path)
+    """A file that takes the place of `path` only once it is whole, and on the disk.
+
+    A link is followed. A pipe or a device cannot be replaced, so it is written into.
+    """
     try:
-        with partial.open("wb") as file:
+        with _open_stream(path) if is_stream(path) else _replacing(path) as file:
             yield file
-        os.replace(partial, path)
+    except BrokenPipeError:  # the reader has seen enough, which needs no message
+        raise
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, or the file that this program is printing to."""
+    return path.exists() and not path.is_dir() and (not path.is_file() or _is_stdout(path))
+
+
+def _is_stdout(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(_STDOUT))
+    except OSError:  # it is closed
+        return False
+
+
+def _open_stream(path: Path) -> BinaryIO:
+    if not _is_stdout(path):
+        return path.open("wb")
+    sys.stdout.flush()
+    return open(_STDOUT, "wb", closefd=False)  # opening it by name would empty a `>> file`
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise OSError("it is a folder; name a file")
+    if target.is_symlink():
+        raise OSError("its links go round in a circle")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OSError("it is read-only")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = partial_path(target)
+    try:
+        with partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
+        os.replace(partial, target)
     finally:
         partial.unlink(missing_ok=True)
 

@@ -20,15 +20,26 @@ def collect_garbage_rarely() -> None:
 def as_a_command() -> Iterator[None]:
     """Exit with a message and no traceback, unless the fault is in this program."""
     collect_garbage_rarely()
+    if sys.stdout is None:
+        sys.exit("error: standard output is closed; to discard it, send it to /dev/null")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         yield
         sys.stdout.flush()
-    except BrokenPipeError:  # as with `| head`; Python would flush again, and fail, at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as with `| head`
+        _flush_or_discard()
         sys.exit(141)
     except FAILURES as error:
+        _flush_or_discard()
         sys.exit(one_line(error))
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(130)
+
+
+def _flush_or_discard() -> None:
+    """Python flushes again at exit, and would report a broken pipe or a full disk twice."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
