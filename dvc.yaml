@@ -15,11 +15,24 @@ stages:
       - params.resolved.yaml:
           cache: false
 
+  # DVC cannot see into linked folders, and would commit pictures that a stage depends on to git.
+  # So this quick stage looks at the data every time, and convert depends on the list that it makes.
+  inventory:
+    cmd: python -m pipeline.stages.inventory
+    always_changed: true
+    deps:
+      - pipeline/stages/inventory.py
+      - pipeline/base
+      - pipeline/settings
+    params:
+      - params.resolved.yaml: [data.path, data.own]
+    outs:
+      - data/inventory.txt
+
   convert:
     cmd: python -m pipeline.stages.convert
     deps:
-      - ${data.path}
-      - ${data.own}
+      - data/inventory.txt
       - pipeline/stages/convert.py
       - pipeline/base
       - pipeline/datasets
@@ -63,21 +76,25 @@ stages:
       - pipeline/weights
       - pipeline/steps.py
     params:
-      - params.resolved.yaml: [seed, warp, model, train]
+      - params.resolved.yaml: [recipe, seed, warp, model, train]
     outs:
       - models/network.safetensors
-    metrics: # under `outs`, an uncached file would keep this stage out of DVC's run cache
+      - models/origin.json
+    plots: # under `outs`, an uncached file would keep this stage out of DVC's run cache
       - metrics/plots/learning_curve.json:
           cache: false
+          template: metrics/templates/curve.json
+          title: Validation accuracy
+          x: epoch
+          y: validation_accuracy
+          y_label: accuracy
 
   evaluate:
     cmd: python -m pipeline.stages.evaluate
     deps:
       - models/network.safetensors
-      - data/converted/test_images.npy
-      - data/converted/test_labels.npy
-      - data/converted/validation_images.npy
-      - data/converted/validation_labels.npy
+      - models/origin.json
+      - data/converted
       - pipeline/stages/evaluate.py
       - pipeline/base
       - pipeline/images
@@ -88,14 +105,16 @@ stages:
     outs:
       - metrics/mistakes.json:
           cache: false
+      - metrics/origin.json:
+          cache: false
+      - metrics/per_digit.json:
+          cache: false
       - metrics/plots/confusion.json:
           cache: false
       - metrics/plots/errors.json:
           cache: false
-    metrics:
+    metrics: # one file only, because `dvc metrics diff` lists several in no fixed order
       - metrics/scores.json:
-          cache: false
-      - metrics/per_digit.json:
           cache: false
 
   export:
@@ -116,12 +135,6 @@ plots:
       y:
         metrics/plots/learning_curve.json: [train_loss, validation_loss]
       y_label: mean loss
-  - Validation accuracy:
-      template: metrics/templates/curve.json
-      x: epoch
-      y:
-        metrics/plots/learning_curve.json: validation_accuracy
-      y_label: accuracy
   - Confusion matrix:
       template: metrics/templates/confusion.json
       x: predicted

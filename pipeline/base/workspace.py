@@ -1,7 +1,16 @@
 """Where the stages leave their files."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
+
+from pipeline.base.errors import UserError
+
+_RESULTS = (
+    "*.safetensors", "models/network.txt", "origin.json", "metrics/*.json", "metrics/*/*.json",
+    "data/examples.png", "data/converted/*", "data/augmented/*", "summary.csv", "params*.yaml",
+    "dvc.yaml", "dvc.lock",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -12,6 +21,10 @@ class Workspace:
     data: Path = Path("data")
     checkpoints: Path = Path("checkpoints")
     augmented_name: str = "augmented"  # a sweep may augment the same data in several ways
+
+    @property
+    def inventory(self) -> Path:
+        return self.data / "inventory.txt"
 
     @property
     def converted(self) -> Path:
@@ -26,9 +39,21 @@ class Workspace:
         return self.results / "data/examples.png"
 
     @property
+    def models(self) -> Path:
+        return self.results / "models"
+
+    @property
     def network(self) -> Path:
-        return self.results / "models/network.safetensors"
+        return self.models / "network.safetensors"
 
     @property
     def metrics(self) -> Path:
         return self.results / "metrics"
+
+
+def refuse_to_overwrite_results(output: Path) -> None:
+    """For a path that the user typed."""
+    if output.is_file() and any(map(Path(os.path.realpath(output)).match, _RESULTS)):
+        raise UserError(
+            f"that would overwrite {output}, which belongs to a run; choose another name"
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.base.arrays import Integers
 from pipeline.base.digits import Digits
-from pipeline.terminal.tables import aligned
+from pipeline.terminal.tables import aligned, percent
 
 _Z = 1.959963984540054  # 95% of a normal distribution is within this many standard deviations
 
@@ -47,16 +47,23 @@ def mistakes(test: Digits, predicted: Integers) -> dict[str, Any]:
 
 
 def per_digit(matrix: Integers) -> dict[str, dict[str, Any]]:
-    """A digit that is not in the test set has no accuracy."""
-    counts = zip(matrix.diagonal().tolist(), matrix.sum(axis=1).tolist(), strict=True)
-    return {
-        str(digit): {
-            "accuracy": correct / total if total else None,
+    """A share of no images is None: the accuracy of an absent digit, for example."""
+    digits = {}
+    for digit, row in enumerate(matrix):
+        correct, total, answered = int(row[digit]), int(row.sum()), int(matrix[:, digit].sum())
+        digits[str(digit)] = {
+            "accuracy": _share(correct, total),
             "correct": correct,
             "total": total,
+            "precision": _share(correct, answered),
+            "recall": _share(correct, total),
+            "f1": _share(2 * correct, total + answered),
         }
-        for digit, (correct, total) in enumerate(counts)
-    }
+    return digits
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
 
 
 def confusion_rows(matrix: Integers) -> list[dict[str, int]]:
@@ -72,9 +79,18 @@ def error_rows(matrix: Integers) -> list[dict[str, int]]:
 
 
 def table(matrix: Integers) -> str:
-    rows = [(digit, row["correct"], row["total"]) for digit, row in per_digit(matrix).items()]
-    lines: list[tuple[object, ...]] = [("digit", "accuracy", "errors", "total")]
-    for name, correct, total in [*rows, ("all", matrix.trace(), matrix.sum())]:
-        lines.append((name, f"{correct / total:.2%}" if total else "-", total - correct, total))
-    low, high = wilson_interval(int(matrix.trace()), int(matrix.sum()))
-    return f"{aligned(lines)}\n95% confidence interval: {low:.2%} to {high:.2%}"
+    lines: list[list[object]] = [
+        ["digit", "accuracy", "errors", "total", "precision", "recall", "F1"]
+    ]
+    for digit, row in per_digit(matrix).items():
+        counts = row["total"] - row["correct"], row["total"]
+        shares = (percent(row[key]) for key in ("precision", "recall", "f1"))
+        lines.append([digit, percent(row["accuracy"]), *counts, *shares])
+    overall = headline(matrix)
+    lines.append(["all", percent(overall["accuracy"]), overall["errors"], overall["samples"]])
+    low, high = percent(overall["accuracy_low"]), percent(overall["accuracy_high"])
+    return f"{aligned(lines)}\n95% confidence interval: {low} to {high}"
+
+
+def own_line(accuracy: float, samples: int) -> str:
+    return f"Your own test set: {percent(accuracy)} of {samples:,}"

@@ -1,6 +1,9 @@
 """Each training image, followed by its rotated copies."""
 
+from dataclasses import asdict
+
 from pipeline.base.digits import load_digits, save_digits
+from pipeline.base.origin import save_origin
 from pipeline.base.workspace import Workspace
 from pipeline.images.rotation import augmented
 from pipeline.settings.resolved import load_resolved
@@ -12,6 +15,9 @@ def augment(settings: Augment, workspace: Workspace) -> None:
     originals = load_digits(workspace.converted, "train")
     digits = augmented(originals, settings.angles)
     save_digits(digits, workspace.augmented, "train")
+    # The originals and the angles fix the copies, so those need no hash of their own.
+    origin = {"settings": {"augment": asdict(settings)}, "data": {"train": originals.sha256()}}
+    save_origin(workspace.augmented, origin)
     angles = ", ".join(f"{angle:g}" for angle in settings.angles) or "none"
     before, after = len(originals.labels), len(digits.labels)
     print(f"{before:,} training images became {after:,} (angles: {angles})")

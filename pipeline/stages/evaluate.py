@@ -1,9 +1,11 @@
-"""The network and the test digits to scores."""
+"""The network and the test digits to scores, and a record of what made them."""
 
 import numpy as np
 
-from pipeline.base.digits import load_digits
+from pipeline.base.digits import Digits, load_digits
+from pipeline.base.errors import UserError
 from pipeline.base.files import write_json
+from pipeline.base.origin import Origin, hash_of_file, hash_of_json, load_origin, save_origin
 from pipeline.base.workspace import Workspace
 from pipeline.network.prediction import classify
 from pipeline.scoring import scores
@@ -13,21 +15,69 @@ from pipeline.weights.binary_file import load_safetensors
 
 def evaluate(workspace: Workspace) -> None:
     network = load_safetensors(workspace.network)
-    test = load_digits(workspace.converted, "test")
+    test, validation, own = (
+        _load_digits(workspace, part) for part in ("test", "validation", "own_test")
+    )
     predicted = classify(network, test.images)
     matrix = scores.confusion_matrix(test.labels, predicted, network.sizes[-1])
-    headline = scores.headline(matrix)
-    images, labels = load_digits(workspace.converted, "validation")
-    if len(labels):
-        headline["validation_accuracy"] = float(np.mean(classify(network, images) == labels))
+    headline, per_digit = scores.headline(matrix), scores.per_digit(matrix)
+    mistakes = scores.mistakes(test, predicted)
+    tested_on = {"test": mistakes["test_set"]}
+    if len(validation.labels):
+        right = classify(network, validation.images) == validation.labels
+        headline["validation_accuracy"] = float(np.mean(right))
+    if len(own.labels):
+        own_predicted = classify(network, own.images)
+        headline["own_accuracy"] = float(np.mean(own_predicted == own.labels))
+        mistakes["own"] = {"samples": len(own.labels), **scores.mistakes(own, own_predicted)}
+        tested_on["own_test"] = mistakes["own"]["test_set"]
+    headline |= {f"digit_{d}": row["accuracy"] for d, row in per_digit.items() if row["total"]}
+
     write_json(workspace.metrics / "scores.json", headline)
-    write_json(workspace.metrics / "mistakes.json", scores.mistakes(test, predicted))
-    write_json(workspace.metrics / "per_digit.json", scores.per_digit(matrix))
+    write_json(workspace.metrics / "per_digit.json", per_digit)
+    write_json(workspace.metrics / "mistakes.json", mistakes)
     write_json(workspace.metrics / "plots/confusion.json", scores.confusion_rows(matrix))
     write_json(workspace.metrics / "plots/errors.json", scores.error_rows(matrix))
+    origin = {"data": tested_on, "scores": hash_of_json([headline, per_digit, mistakes])}
+    save_origin(
+        workspace.metrics, _converted_origin(workspace), load_origin(workspace.models), origin
+    )
     print(scores.table(matrix))
+    if len(own.labels):
+        print(scores.own_line(headline["own_accuracy"], len(own.labels)))
+
+
+def _refuse_a_stale_network(workspace: Workspace) -> None:
+    """DVC can be told to run this stage without those before it."""
+    origin = load_origin(workspace.models)
+    if hash_of_file(workspace.network) != origin.get("weights") or any(
+        load_digits(workspace.converted, part).sha256() != origin["data"].get(part)
+        for part in ("train", "validation")
+    ):
+        raise UserError(
+            f"{workspace.network} was not trained on {workspace.converted}; run `dvc repro` with "
+            "no stage frozen, or score it on other data with `digits evaluate`"
+        )
+
+
+# TEMPORARY, until convert writes own_test: call load_digits(workspace.converted, part) instead.
+def _load_digits(workspace: Workspace, part: str) -> Digits:
+    if (workspace.converted / f"{part}_labels.npy").exists():
+        return load_digits(workspace.converted, part)
+    return load_digits(workspace.converted, "test").take(slice(0))
+
+
+# TEMPORARY, until convert saves its origin: call load_origin(workspace.converted) instead.
+def _converted_origin(workspace: Workspace) -> Origin:
+    import yaml
+
+    resolved = workspace.results / "params.resolved.yaml"
+    if (origin := load_origin(workspace.converted)) or not resolved.exists():
+        return origin
+    return {"settings": {"data": yaml.safe_load(resolved.read_bytes())["data"]}}
 
 
 if __name__ == "__main__":
     with as_a_command():
+        _refuse_a_stale_network(Workspace())
         evaluate(Workspace())
