@@ -19,9 +19,16 @@ class Point(NamedTuple):
 
 
 def line_chart(
-    lines: Mapping[str, Sequence[Point]], x_label: str, y_label: str, even_steps: bool = False
+    lines: Mapping[str, Sequence[Point]],
+    x_label: str,
+    y_label: str,
+    even_steps: bool = False,
+    marked_x: float | None = None,
 ) -> Markup:
-    """`x` is in whole numbers. With `even_steps`, its values are set at equal distances."""
+    """`x` is in whole numbers. With `even_steps`, its values are set at equal distances.
+
+    A dashed upright line stands at `marked_x`.
+    """
     points = [point for line in lines.values() for point in line]
     xs = sorted({point.x for point in points})
     x_ticks = xs if even_steps or len(xs) <= 8 else _ticks(xs[0], xs[-1], least_step=1)
@@ -44,6 +51,7 @@ def line_chart(
         },
         x_ticks={f"{x:g}": across(x) for x in x_ticks},
         y_ticks={f"{y:g}": down(y) for y in y_ticks},
+        mark=None if marked_x is None else across(marked_x),
         x_label=x_label,
         y_label=y_label,
         box=(_LEFT, _RIGHT, _TOP, _BOTTOM),

@@ -2,75 +2,117 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
+from pipeline.base.arrays import Integers
 from pipeline.base.errors import UserError
+from pipeline.base.origin import Origin, hash_of_json
+from pipeline.settings.schema import Settings
+
+RESOLVED = "params.resolved.yaml"
+TRACKED_RESULTS = RESOLVED, ":(glob)metrics/*.json", "metrics/plots"  # as git matches paths
+_DAMAGE = LookupError, TypeError, ValueError, yaml.YAMLError
 
 
 @dataclass(frozen=True)
 class Run:
     name: str
-    settings: dict[str, Any]  # as in params.resolved.yaml; unchecked, since it may be an old one
+    read: Callable[[str], bytes]  # another of its files, which may be newer than its scores
+    origin: Origin  # format 1 has only the settings and the test set's hash
     scores: dict[str, Any]
     per_digit: dict[str, dict[str, Any]]
-    test_set: str  # its hash
-    wrong: dict[str, set[str]]  # for each digit, the places of the test images that were misread
-    curve: list[dict[str, Any]]
+    mistakes: dict[str, Any]
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """By dotted key. A setting that is newer than the run has the value that does nothing."""
+        return dotted(json.loads(json.dumps(asdict(Settings())))) | dotted(self.origin["settings"])
 
     @property
-    def dotted_settings(self) -> dict[str, str]:
-        """Keys and values as they would be typed."""
-        values: dict[str, Any] = {}
-        for name, value in self.settings.items():
-            inside = value.items() if isinstance(value, dict) else [("", value)]
-            values |= {f"{name}.{key}".rstrip("."): item for key, item in inside}
-        return {k: v if isinstance(v, str) else json.dumps(v) for k, v in values.items()}
+    def matrix(self) -> Integers:
+        """The confusion matrix."""
+        matrix = np.diag([row["correct"] for row in self.per_digit.values()])
+        for label, predictions in self.mistakes["wrong"].items():
+            for predicted in predictions.values():
+                matrix[int(label), predicted] += 1
+        return matrix
+
+    def staleness(self) -> list[str]:
+        """A sentence, if a later run in the same place failed or was partial."""
+        try:
+            beside = dotted(yaml.safe_load(self.read(RESOLVED)))
+        except (FileNotFoundError, AttributeError, *_DAMAGE):
+            return []
+        changed = ", ".join(key for key, value in beside.items() if self.settings.get(key) != value)
+        said = f"The results in {self.name} are from before a change to {changed}; run it again."
+        return [said] if changed else []
+
+
+def dotted(settings: dict[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, value in settings.items():
+        inside = value.items() if isinstance(value, dict) else [("", value)]
+        values |= {f"{name}.{key}".rstrip("."): item for key, item in inside}
+    return values
+
+
+def as_typed(setting: object) -> str:
+    return setting if isinstance(setting, str) and setting.isprintable() else json.dumps(setting)
+
+
+def is_run_folder(folder: Path) -> bool:
+    return (folder / RESOLVED).exists() or (folder / "metrics/origin.json").exists()
 
 
 def find_run(name: str) -> Run:
-    if Path(name, "params.resolved.yaml").exists():
-        return run_in(Path(name))
+    folder = Path("." if name == "workspace" else name)
+    if is_run_folder(folder):
+        title = "the workspace" if folder == Path() else str(folder)
+        return _load(title, lambda file: (folder / file).read_bytes())
+    if folder == Path():
+        raise UserError("there is no run in this folder; go to the project's folder, or name a run")
+    files = revision(name, "a run's folder, a git revision or a DVC experiment")
+    return _load(name, lambda file: files.cat_file(f"/{file}"))
+
+
+def revision(name: str, expected: str) -> Any:
+    """The project's files as they were at a git revision or in a DVC experiment."""
     # Late, because importing DVC takes longer than all the rest.
+    from dvc.api import DVCFileSystem
     from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-    from dvc.scm import resolve_rev
 
     try:
-        with Repo() as repo:
-            files = repo.scm.get_fs(resolve_rev(repo.scm, name))
-            project = Path(repo.root_dir).relative_to(repo.scm.root_dir)
-            return _run(name, lambda file: files.cat_file(f"/{(project / file).as_posix()}"))
+        files = DVCFileSystem(rev=name)
+        files.repo.get_rev()  # nothing is looked up before the first use
     except DvcException as error:
-        raise UserError(
-            f"{name} is not a run's folder, a git revision or a DVC experiment ({error})"
-        ) from error
+        raise UserError(f"{name} is not {expected} ({error})") from error
+    return files
 
 
-def run_in(folder: Path) -> Run:
-    name = "the workspace" if folder == Path() else str(folder)
-    return _run(name, lambda file: (folder / file).read_bytes())
-
-
-def _run(name: str, read: Callable[[str], bytes]) -> Run:
+def _load(name: str, read: Callable[[str], bytes]) -> Run:
     def content(file: str) -> Any:
         try:
             return (yaml.safe_load if file.endswith(".yaml") else json.loads)(read(file))
-        except (FileNotFoundError, ValueError, yaml.YAMLError) as error:
+        except (FileNotFoundError, *_DAMAGE) as error:
             raise UserError(
                 f"{name} is not a finished run: {file} is missing or damaged; run it again"
             ) from error
 
-    settings, mistakes = content("params.resolved.yaml"), content("metrics/mistakes.json")
-    return Run(
-        name,
-        settings,
-        content("metrics/scores.json"),
-        content("metrics/per_digit.json"),
-        mistakes["test_set"],
-        {digit: set(places) for digit, places in mistakes["wrong"].items()},
-        content("metrics/plots/learning_curve.json"),
-    )
+    results = [content(f"metrics/{file}.json") for file in ("scores", "per_digit", "mistakes")]
+    scores, per_digit, mistakes = results
+    try:
+        if "f1" not in per_digit["0"]:  # format 1, whose results do not name their origin
+            origin = {"settings": content(RESOLVED), "data": {"test": mistakes["test_set"]}}
+            return Run(name, read, origin, scores, per_digit, mistakes)
+        origin = content("metrics/origin.json")
+        if origin["scores"] == hash_of_json(results):
+            return Run(name, read, origin, scores, per_digit, mistakes)
+    except _DAMAGE:
+        pass
+    raise UserError(f"the metrics in {name} were edited, or are from several runs; run it again")

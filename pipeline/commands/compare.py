@@ -1,66 +1,142 @@
-"""Two runs side by side, with McNemar's exact test."""
+"""Two runs, or two groups of seeds, side by side."""
 
-from scipy.special import bdtr
+import json
+from collections.abc import Iterator
 
-from pipeline.analysis.runs import Run, find_run
-from pipeline.terminal.tables import aligned
+from pipeline.analysis.comparison import Facts, Runs, comparison
+from pipeline.analysis.groups import two_groups
+from pipeline.analysis.runs import as_typed
+from pipeline.terminal.tables import Rows, aligned, markdown_table, markdown_text, percent
 
-_SIGNIFICANT = 0.05
+Block = str | Rows  # a paragraph or a table
+
+_DATA = {
+    "train": "training data",
+    "validation": "validation data",
+    "test": "test data",
+    "own_test": "own test data",
+    "preparation": "preparation of the pictures",
+}
+_ROWS = {"test": "all", "validation": "validation", "own_test": "own"}
+_SETS = {
+    "validation": "the validation set",
+    "test": "the test set",
+    "own_test": "your own test set",
+}
 _SEEDS_VARY = (
-    "That is about these two networks only. Seeds vary too: before you credit a setting, sweep it\n"
-    "with several, as in `python -m pipeline -m KEY=A,B seed=0,1,2,3,4`."
+    "That is about these two networks only. Seeds vary too: before you credit a setting, run\n"
+    "`python -m pipeline -m KEY=A,B seed=0,1,2,3,4` and give `digits compare` the sweep's folder."
 )
 
 
-def run(a: str, b: str) -> None:
-    old, new = find_run(a), find_run(b)
-    print(f"A is {old.name}, and B is {new.name}.", _settings(old, new), sep="\n\n", end="\n\n")
-    if old.test_set == new.test_set:
-        print(_digits(old, new), _verdict(old, new), _SEEDS_VARY, sep="\n\n")
+def run(a: str, b: str | None, as_json: bool, as_markdown: bool) -> None:
+    old, new = two_groups(a, b)
+    facts = comparison(old, new)
+    if as_json:
+        print(json.dumps(facts, indent=2))
         return
-    print("They were tested on different images, so no paired test is possible.")
-    for letter, scores in {"A": old.scores, "B": new.scores}.items():
-        interval = "{accuracy_low:.2%} to {accuracy_high:.2%}".format(**scores)
-        print(f"{letter}: {scores['accuracy']:.2%} of {scores['samples']:,} (95%: {interval})")
+    paragraph, table = (markdown_text, markdown_table) if as_markdown else (str, aligned)
+    blocks = [*_what_differs(facts, old, new), *_results(facts, old, new)]
+    print("\n\n".join(paragraph(b) if isinstance(b, str) else table(b) for b in blocks))
+    if "p" in facts["test"] and facts["test"]["p"] < 1:
+        print(f"\n{_SEEDS_VARY}")
 
 
-def mcnemar(fixed: int, broken: int) -> float:
-    """The chance of so uneven a split, if each disagreement were a toss of a fair coin."""
-    # SciPy's binomial distribution function; `scipy.stats` would take a second to import.
-    return min(1.0, 2 * float(bdtr(min(fixed, broken), fixed + broken, 0.5)))
+def _what_differs(facts: Facts, a: Runs, b: Runs) -> Iterator[Block]:
+    yield f"A is {_described(a)}, and B is {_described(b)}."
+    yield from facts["notes"]
+    if settings := facts["settings"]:
+        rows = [
+            (key, as_typed(sides["a"]), as_typed(sides["b"])) for key, sides in settings.items()
+        ]
+        yield [("setting", "A", "B"), *rows]
+
+    differs = facts["differs"]
+    data = [name for part, name in _DATA.items() if differs[part]]
+    code = [f"code ({', '.join(differs['code'])})"] if differs["code"] else []
+    different = [*(["settings"] if settings else []), *data, *code]
+    sentences = [f"They differ in their {_listed(different)}."] if different else []
+    if differs["code"] is None:
+        sentences.append("Their training data and code may differ: format 1 records neither.")
+    else:
+        kinds = {"settings": settings, "data": data, "code": code, "weights": differs["weights"]}
+        if same := [kind for kind, differences in kinds.items() if not differences]:
+            sentences.append(f"They have the same {_listed(same)}.")
+    yield " ".join(sentences)
 
 
-def _settings(old: Run, new: Run) -> str:
-    before, after = old.dotted_settings, new.dotted_settings
-    rows = [(key, before.get(key, "-"), after.get(key, "-")) for key in before | after]
-    changed = [row for row in rows if row[1] != row[2]]
-    return aligned([("setting", "A", "B"), *changed]) if changed else "The settings are the same."
+def _described(runs: Runs) -> str:
+    return runs[0].name if len(runs) == 1 else f"{len(runs)} runs ({', '.join(_names(runs))})"
 
 
-def _digits(old: Run, new: Run) -> str:
-    def row(digit: str, total: int, before: set[str], after: set[str]) -> tuple[object, ...]:
-        accuracies = (f"{1 - len(wrong) / total:.2%}" for wrong in (before, after))
-        change = f"{100 * (len(before) - len(after)) / total:+.2f}"
-        return digit, *accuracies, change, len(before - after), len(after - before)
-
-    rows = [row(d, old.per_digit[d]["total"], old.wrong[d], new.wrong[d]) for d in old.wrong]
-    everything = row("all", old.scores["samples"], _all_wrong(old), _all_wrong(new))
-    return aligned([("digit", "A", "B", "change", "fixed", "broken"), *rows, everything])
+def _names(runs: Runs) -> list[str]:
+    """Jobs of one sweep are known by their numbers, after the first."""
+    sweep = runs[0].name.rstrip("0123456789")
+    in_a_folder = sweep.endswith(("/", "\\"))
+    return [runs[0].name, *(run.name.removeprefix(sweep * in_a_folder) for run in runs[1:])]
 
 
-def _verdict(old: Run, new: Run) -> str:
-    before, after = _all_wrong(old), _all_wrong(new)
-    fixed, broken = len(before - after), len(after - before)
-    if not fixed + broken:
-        return "They get the same test images right, so the test set cannot tell them apart."
-    p = mcnemar(fixed, broken)
-    shown = "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
-    counts = f"B fixes {fixed:,} and breaks {broken:,}; McNemar's exact test gives {shown}."
-    if p >= _SIGNIFICANT:
-        return f"{counts}\nThe test set cannot tell them apart: luck could well give such a split."
-    better = "B" if fixed > broken else "A"
-    return f"{counts}\nThe test set can tell them apart: {better} is better."
+def _listed(names: list[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if names[1:] else names[0]
 
 
-def _all_wrong(run: Run) -> set[str]:
-    return set().union(*run.wrong.values())
+def _results(facts: Facts, a: Runs, b: Runs) -> Iterator[Block]:
+    paired = len(a) == len(b) == 1
+    rows = facts.get("digits", {}) | {_ROWS[part]: facts[part] for part in _ROWS if part in facts}
+    counts = ["fixed", "broken"] if paired and any("p" in row for row in rows.values()) else []
+    yield [
+        ["digit", "A", "B", "change", *counts],
+        *(
+            [name, *_cells(row), *(row.get(key, "-") for key in counts)]
+            for name, row in rows.items()
+        ),
+    ]
+    for part, name in _SETS.items():
+        row = facts.get(part, {})
+        if "p" in row:
+            yield _paired_verdict(row, name)
+        elif "interval" in row:
+            yield _group_verdict(row, name)
+        elif "change" in row and facts["differs"][part] and part != "validation":
+            yield f"They have different images in {name}, so no paired test is possible."
+    if paired and facts["differs"]["test"]:
+        yield f"A: {_with_interval(a[0].scores)}.\nB: {_with_interval(b[0].scores)}."
+
+
+def _with_interval(scores: Facts) -> str:
+    low, high = percent(scores["accuracy_low"]), percent(scores["accuracy_high"])
+    return f"{percent(scores['accuracy'])} of {scores['samples']:,} (95%: {low} to {high})"
+
+
+def _cells(row: Facts) -> list[str]:
+    spreads = (f" ± {100 * row[sd]:.2f}" if sd in row else "" for sd in ("a_sd", "b_sd"))
+    means = [percent(row[side]) + spread for side, spread in zip("ab", spreads, strict=True)]
+    return [*means, _points(row["change"]) if "change" in row else "-"]
+
+
+def _points(change: float) -> str:
+    return f"{100 * change:+z.2f}"
+
+
+def _paired_verdict(row: Facts, name: str) -> str:
+    if not row["fixed"] + row["broken"]:
+        return f"They get the same images right, so {name} cannot tell them apart."
+    p = "p < 0.0001" if row["p"] < 1e-4 else f"p = {row['p']:.2g}"
+    counts = f"B fixes {row['fixed']:,} and breaks {row['broken']:,}"
+    if row["better"]:
+        verdict = f"can tell them apart: {row['better'].upper()} is better"
+    else:
+        verdict = "cannot tell them apart: luck could well give such a split"
+    return f"{counts}; McNemar's exact test gives {p}.\n{name.capitalize()} {verdict}."
+
+
+def _group_verdict(row: Facts, name: str) -> str:
+    change = f"On {name}, B minus A is {_points(row['change'])} points"
+    if not row["interval"]:
+        return f"{change}.\nThe seeds all tie there, so they give no interval."
+    low, high = map(_points, row["interval"])
+    if row["better"]:
+        verdict = f"That is more than the seeds vary: {row['better'].upper()} is better."
+    else:
+        verdict = "That includes zero, so these seeds cannot tell them apart."
+    return f"{change} (95% interval over seeds: {low} to {high}).\n{verdict}"

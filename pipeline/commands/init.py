@@ -2,11 +2,14 @@
 
 import os
 import shutil
-import subprocess
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
+
 from pipeline.base.errors import UserError
+from pipeline.base.git import GitError, git, git_succeeds
 from pipeline.configuration.recipes import PACKAGE, PROJECT_FILES
 
 _STAND_IN = "-c", "user.name=digit-pipeline", "-c", "user.email=digit-pipeline@localhost"
@@ -16,15 +19,18 @@ def run(folder: Path) -> None:
     files = _project_files()
     if not shutil.which("git"):
         raise UserError("DVC needs git, which is not installed")
-    _refuse_to_overwrite(folder, [Path(".git"), *files])
+    _refuse_to_overwrite(folder, [Path(".git"), *files, *_outputs(files)])
     for name, source in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, folder / name)
-    _git(folder, "init")
-    _git(folder, "add", "--force", "--", *map(str, files))
-    # `dvc metrics diff` compares with the last commit, so there must be one.
-    author = () if _git(folder, "var", "GIT_AUTHOR_IDENT", check=False) else _STAND_IN
-    _git(folder, *author, "commit", "--message", "Start a digit pipeline")
+    try:
+        git("init", folder=folder)
+        git("add", "--force", "--", *files, folder=folder)
+        # `dvc metrics diff` compares with the last commit, so there must be one.
+        author = () if git_succeeds("var", "GIT_AUTHOR_IDENT", folder=folder) else _STAND_IN
+        git(*author, "commit", "--message", "Start a digit pipeline", folder=folder)
+    except GitError as error:
+        raise UserError(f"the files are in {folder}, but are not committed; {error}") from error
     print(f"Wrote a project to {folder}. Go there and run `dvc repro`.")
 
 
@@ -42,16 +48,17 @@ def _project_files() -> dict[Path, Path]:
     return files
 
 
+def _outputs(files: dict[Path, Path]) -> Iterator[Path]:
+    """What the stages write. DVC deletes whatever has such a name before it runs them."""
+    for stage in yaml.safe_load(files[Path("dvc.yaml")].read_bytes())["stages"].values():
+        for output in stage["outs"]:
+            yield Path(output if isinstance(output, str) else next(iter(output)))
+    yield Path("studies/figures")
+
+
 def _refuse_to_overwrite(folder: Path, names: list[Path]) -> None:
     taken = [folder / name for name in names if os.path.lexists(folder / name)]
     folders = {folder / parent for name in names for parent in name.parents}
     taken += sorted(path for path in folders if os.path.lexists(path) and not path.is_dir())
     if taken:
         raise UserError(f"{taken[0]} already exists, so nothing was written; choose a new folder")
-
-
-def _git(folder: Path, *arguments: str, check: bool = True) -> bool:
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
-    if check and done.returncode:
-        raise UserError(f"the files are in {folder}, but git could not commit them: {done.stderr}")
-    return not done.returncode
