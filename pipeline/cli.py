@@ -28,6 +28,7 @@ def _parser() -> ArgumentParser:
     command("evaluate", "score a network on labelled data", _model, _data, _evaluate)
     command("draw", "serve a drawing pad on this machine", _model, _draw)
     command("show", "print a run's scores, digit by digit", _one_run)
+    command("experiments", "list the DVC experiments on this commit, with what each changed")
     command("compare", "say how two runs or groups differ, and whether it is luck", _compare)
     command("report", "write one HTML page about a run", _one_run, _report)
     command("check", "compute a commit's results again, and say if they are genuine", _check)

@@ -7,6 +7,7 @@ beside its inputs. So metrics/origin.json stays true, whichever stages have run 
 import hashlib
 import json
 import re
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,11 @@ def save_origin(folder: Path, *parts: Origin) -> None:
         for name, value in part.items():
             origin[name] = origin.get(name, {}) | value if isinstance(value, dict) else value
     write_json(folder / _FILE, origin)
+
+
+def save_data_settings(data: Any, folder: Path) -> None:
+    """Only `evaluate` reads these, so the same digits from another file retrain nothing."""
+    save_origin(folder, {"settings": {"data": asdict(data)}})
 
 
 def load_origin(folder: Path) -> Origin:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
+from dvc.api import DVCFileSystem
 
 from pipeline.analysis.runs import RESOLVED, TRACKED_RESULTS, revision
 from pipeline.base.errors import UserError
@@ -20,8 +21,9 @@ from pipeline.terminal.tables import percent
 
 
 def run(name: str, strict: bool) -> None:
-    repo = revision(name, "a git revision or a DVC experiment").repo
-    project, commit = Path(repo.root_dir), repo.get_rev()
+    commit = revision(name, "a git revision or a DVC experiment").repo.get_rev()
+    repo = DVCFileSystem().repo
+    project = Path(repo.root_dir)
     with TemporaryDirectory(prefix="digit-pipeline-") as scratch:
         copy = _checkout(project, commit, Path(scratch))
         in_copy = partial(dvc, folder=copy, DVC_SITE_CACHE_DIR=str(Path(scratch, "dvc")))
@@ -85,7 +87,8 @@ def _bring_private_data(
 
 
 def _accuracy(folder: Path) -> str:
-    return percent(json.loads((folder / "metrics/scores.json").read_bytes())["accuracy"])
+    scores = folder / "metrics/scores.json"
+    return percent(json.loads(scores.read_bytes())["accuracy"]) if scores.exists() else "none"
 
 
 def _lock(folder: Path) -> dict[str, Any]:

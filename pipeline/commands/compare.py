@@ -120,7 +120,7 @@ def _points(change: float) -> str:
 
 def _paired_verdict(row: Facts, name: str) -> str:
     if not row["fixed"] + row["broken"]:
-        return f"They get the same images right, so {name} cannot tell them apart."
+        return f"They get the same test images right, so {name} cannot tell them apart."
     p = "p < 0.0001" if row["p"] < 1e-4 else f"p = {row['p']:.2g}"
     counts = f"B fixes {row['fixed']:,} and breaks {row['broken']:,}"
     if row["better"]:

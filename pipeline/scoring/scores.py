@@ -62,6 +62,12 @@ def per_digit(matrix: Integers) -> dict[str, dict[str, Any]]:
     return digits
 
 
+def digit_accuracies(matrix: Integers) -> dict[str, float]:
+    """A key for each digit, which sorts after `accuracy` in `dvc metrics diff`."""
+    rows = per_digit(matrix).items()
+    return {f"digit_{digit}": row["accuracy"] for digit, row in rows if row["total"]}
+
+
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 

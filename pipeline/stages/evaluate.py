@@ -31,7 +31,7 @@ def evaluate(workspace: Workspace) -> None:
         headline["own_accuracy"] = float(np.mean(own_predicted == own.labels))
         mistakes["own"] = {"samples": len(own.labels), **scores.mistakes(own, own_predicted)}
         tested_on["own_test"] = mistakes["own"]["test_set"]
-    headline |= {f"digit_{d}": row["accuracy"] for d, row in per_digit.items() if row["total"]}
+    headline |= scores.digit_accuracies(matrix)
 
     write_json(workspace.metrics / "scores.json", headline)
     write_json(workspace.metrics / "per_digit.json", per_digit)
