@@ -1,12 +1,21 @@
+import io
 import shutil
 import sys
+from contextlib import redirect_stdout
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 import scipy.io
 
 from pipeline import api, cli
-from pipeline.base.digits import Digits
+from pipeline.base.digits import Digits, save_digits
+from pipeline.base.workspace import Workspace
+from pipeline.settings.schema import Data, Model, Settings, Train
+from pipeline.stages.augment import augment
+from pipeline.stages.configure import configure
+from pipeline.stages.convert import convert
+from pipeline.stages.everything import run_from_training
 from tests.project import ROOT, Project
 
 
@@ -37,11 +46,24 @@ def samples():
     return folder
 
 
+# TEMPORARY, until configure and convert make these calls themselves.
+def _add_the_calls_that_are_not_merged_yet(project):
+    for stage, before, module, call in [
+        ("configure", "    for key, path in", "private_data", "prepare_data_paths(settings.data.path, settings.data.own)"),  # noqa: E501
+        ("convert", "    print(summary", "origin", "save_data_settings(data, workspace.converted)"),
+    ]:  # fmt: skip
+        name, file = call.partition("(")[0], f"pipeline/stages/{stage}.py"
+        if name not in (project.path / file).read_text():
+            lines = f"    from pipeline.base.{module} import {name}\n    {call}\n"
+            project.edit(file, before, lines + before)
+
+
 @pytest.fixture(scope="session")
 def finished_project(tmp_path_factory, mnist, mnist_test):
     project = Project.from_checkout(tmp_path_factory.mktemp("finished") / "project")
     project.use_digits(mnist.take(slice(600)), mnist_test.take(slice(300)))
     project.edit("conf/recipe/default.yaml", "hidden: [1024]", "hidden: [40]")
+    _add_the_calls_that_are_not_merged_yet(project)
     project.run("dvc", "repro")
     project.commit()
     return project
@@ -60,6 +82,30 @@ def model(tmp_path_factory, mnist):
     settings = {"model.hidden": [128], "train.epochs": 4}
     api.save(api.train(*mnist.take(slice(15_000)), settings=settings), path)
     return path
+
+
+@pytest.fixture(scope="session")
+def make_run(tmp_path_factory, mnist, mnist_test):
+    """Runs every stage in this process, on few digits, and fills a folder as a Hydra job does."""
+    path = tmp_path_factory.mktemp("few") / "digits.npz"
+    (x, y), (test_x, test_y) = mnist.take(slice(600)), mnist_test.take(slice(300))
+    np.savez(path, x_train=x, y_train=y, x_test=test_x, y_test=test_y)
+
+    def make(folder, seed=0, own_test=None, data=path, **train):
+        train = Train(**{"epochs": 3, "batch_size": 32, **train})
+        data = Data(str(data), validation_fraction=0.1)
+        settings = Settings(seed=seed, data=data, model=Model(hidden=(20,)), train=train)
+        workspace = Workspace(folder, folder / "data", folder / "checkpoints")
+        with redirect_stdout(io.StringIO()):
+            configure(settings, workspace)
+            convert(settings.data, workspace)
+            if own_test:
+                save_digits(own_test, workspace.converted, "own_test")
+            augment(settings.augment, workspace)
+            run_from_training(settings, workspace)
+        return folder
+
+    return make
 
 
 class Finished(NamedTuple):
@@ -90,9 +136,8 @@ def command(monkeypatch, capsys, tmp_path):
 @pytest.fixture
 def browser():
     """Headless Chromium, which can resolve no name."""
-    from playwright.sync_api import sync_playwright
-
+    driver = pytest.importorskip("playwright.sync_api", reason="`make setup` installs playwright")
     path = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
+    with driver.sync_playwright() as playwright:
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=path, args=[offline])

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import scipy.io
+from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 RESULTS = (
@@ -18,6 +19,7 @@ RESULTS = (
     "metrics/scores.json",
     "metrics/per_digit.json",
     "metrics/mistakes.json",
+    "metrics/origin.json",
     "metrics/plots/learning_curve.json",
     "metrics/plots/confusion.json",
     "metrics/plots/errors.json",
@@ -34,6 +36,10 @@ def the_error(output):
     assert "Traceback" not in output
     [line] = [line for line in output.splitlines() if line.startswith("error: ")]
     return line
+
+
+def stages_in(output):
+    return [name for name in re.findall(r"Running stage '(\w+)'", output) if name != "inventory"]
 
 
 class Project:
@@ -64,13 +70,18 @@ class Project:
         return project
 
     def copy_to(self, path):
-        shutil.copytree(self.path, path)
+        shutil.copytree(self.path, path, symlinks=True)
         return Project(path)
 
     def use_digits(self, train, test):
         for name, (images, labels) in {"mnist_train": train, "mnist_test": test}.items():
             for file, values in {name: images.reshape(-1, 784), f"{name}_labels": labels}.items():
                 scipy.io.savemat(self.path / f"data/raw/mnist/{file}.mat", {file: values})
+
+    def add_pictures(self, name, digits):
+        for number, (image, label) in enumerate(zip(*digits, strict=True)):
+            (self.path / name / str(label)).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(image).save(self.path / name / f"{label}/{number}.png")
 
     def start(self, *command, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -89,8 +100,8 @@ class Project:
         return self.run("python", "-m", "pipeline.cli", *arguments, fails=fails)
 
     def repro(self, *arguments):
-        """The stages that ran."""
-        return re.findall(r"Running stage '(\w+)'", self.run("dvc", "repro", *arguments))
+        """The stages that ran, apart from the one that always does."""
+        return stages_in(self.run("dvc", "repro", *arguments))
 
     def commit(self):
         self.run("git", "add", "--all")

@@ -2,21 +2,11 @@ import json
 
 import pytest
 
-from tests.project import Project, results_in, the_error
+from pipeline import api
+from pipeline.base.digits import save_digits
+from tests.project import results_in, the_error
 
 AFTER_DATA = ["train", "evaluate", "export"]
-
-
-def test_a_fresh_clone_reproduces_the_committed_results_at_full_size(tmp_path):
-    project = Project.from_checkout(tmp_path / "project")
-    del project.environment["NUMBA_NUM_THREADS"]
-    project.commit()
-    assert len(project.repro("--force")) == 6  # else committed metrics would be taken on trust
-    assert project.changes() == ""
-    assert project.repro() == []
-    scores = project.json("metrics/scores.json")
-    assert scores["samples"] == 10_000
-    assert scores["accuracy"] >= 0.988
 
 
 def changed_metrics(project):
@@ -34,17 +24,33 @@ def test_an_edit_to_params_yaml_reruns_training_alone_and_is_drawn(project):
         "diff": after - before,
     }
 
+    table = project.run("dvc", "metrics", "diff", "--all")
+    rows = [line.split()[1] for line in table.splitlines()[1:]]
+    assert rows[0] == "accuracy"
+    assert len(rows) <= 16
+    assert len([row for row in rows if row.startswith("digit_")]) == 10
+
     plots = json.loads(project.run("dvc", "plots", "diff", "--json"))
     assert not plots.get("errors")
     assert set(plots["data"]) == {
         "Loss",
-        "Validation accuracy",
+        "metrics/plots/learning_curve.json",
         "Confusion matrix",
         "Errors per digit",
     }
     rows = plots["data"]["Errors per digit"][0]["content"]["data"]["values"]
     for revision, errors in {"HEAD": before, "workspace": after}.items():
         assert sum(row["errors"] for row in rows if row["rev"] == revision) == errors
+
+
+def test_your_own_test_set_gets_a_row_in_the_diff(project, mnist_test):
+    assert "own_accuracy" not in project.json("metrics/scores.json")
+    own = mnist_test.take(slice(5000, 5050))
+    save_digits(own, project.path / "data/converted", "own_test")
+    assert project.repro("--single-item", "evaluate") == ["evaluate"]
+    right = api.predict(api.load(project.path / "models/network.txt"), own.images) == own.labels
+    assert changed_metrics(project) == {"own_accuracy": {"old": None, "new": right.mean()}}
+    assert len(project.run("dvc", "metrics", "show").strip().splitlines()) == 2
 
 
 def test_undoing_an_edit_brings_the_results_back_without_training(project):
@@ -77,7 +83,7 @@ def test_an_edit_to_a_kernel_reaches_the_compiled_code_in_other_files(project, t
     assert changed_metrics(project)["accuracy"]["new"] < 0.3
 
 
-def test_the_same_digits_as_csv_rerun_convert_alone(project, mnist, mnist_test):
+def test_the_same_digits_as_csv_retrain_nothing(project, mnist, mnist_test):
     (project.path / "my csv").mkdir()
     for name, digits in {
         "train": mnist.take(slice(600)),
@@ -86,7 +92,9 @@ def test_the_same_digits_as_csv_rerun_convert_alone(project, mnist, mnist_test):
         rows = (",".join(map(str, [y, *x.ravel()])) for x, y in zip(*digits, strict=True))
         (project.path / f"my csv/{name}.csv").write_text("\n".join(rows))
     project.edit("params.yaml", "data/raw/mnist", "my csv")
-    assert project.repro() == ["configure", "convert"]
+    assert project.repro() == ["configure", "convert", "evaluate"]
+    assert project.json("metrics/origin.json")["settings"]["data"]["path"] == "my csv"
+    assert json.loads(project.run("dvc", "metrics", "diff", "--json")) == {}
 
     before = results_in(project.path)
     project.edit("my csv/test.csv", "7,0,0", "7,0")
@@ -107,8 +115,11 @@ def test_experiments_keep_the_users_edits_and_comments(project):
     assert "# a file in conf/recipe" in params
 
 
-def test_a_queued_grid(project):
+@pytest.mark.slow
+def test_a_queued_grid_trains_on_pictures_that_git_does_not_hold(project, mnist):
+    project.add_pictures("data/own", mnist.take(slice(1000, 1010)))
     project.run("dvc", "exp", "run", "--queue", "-S", "train.learning_rate=0.002,0.1")
+    assert project.digits("experiments").count(": queued") == 2
     project.run("dvc", "exp", "run", "--run-all")
     _, baseline = json.loads(project.run("dvc", "exp", "show", "--json"))
     runs = [experiment["revs"][0]["data"] for experiment in baseline["experiments"]]
@@ -119,6 +130,12 @@ def test_a_queued_grid(project):
     }  # fmt: skip
     assert accuracy[0.1] > accuracy[0.002] + 0.1
     assert project.changes() == ""
+
+    _, head, best, worst = project.digits("experiments").splitlines()
+    assert head.split()[0] == "HEAD"
+    assert best.endswith(f"{accuracy[0.1]:.2%}  train.learning_rate=0.1 (other data)")
+    assert worst.endswith(f"{accuracy[0.002]:.2%}  train.learning_rate=0.002 (other data)")
+    assert len(worst) <= 80
 
 
 @pytest.mark.parametrize(

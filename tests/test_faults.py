@@ -11,7 +11,7 @@ import pytest
 
 from tests.project import results_in, the_error
 
-STAGES = ["configure", "convert", "augment", "train", "evaluate", "export"]
+STAGES = ["configure", "inventory", "convert", "augment", "train", "evaluate", "export"]
 
 
 def forget_results(project):
@@ -68,7 +68,7 @@ def longer(project, mnist, mnist_test):
 def test_twenty_kills_at_random_moments(longer):
     project, seconds = longer
     expected, rng, resumed = results_in(project.path), random.Random(0), 0
-    for stage in [*STAGES * 3, "train", "train"]:
+    for stage in [*STAGES * 2, *["train", "evaluate"] * 3]:
         forget_results(project)
         with project.start("dvc", "repro", start_new_session=True) as process:
             read_until(process, f"Running stage '{stage}'")

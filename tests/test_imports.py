@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from pipeline.base.origin import hashes_of_code
 from tests.project import ROOT
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
@@ -60,6 +61,11 @@ def test_the_declared_code_is_the_imported_code(stage):
     assert [path for path in declared if not any(f.is_relative_to(path) for f in imported)] == []
 
 
+def test_a_result_names_only_code_that_training_depends_on():
+    """Or an edit could change the origin of a fresh run, and leave the committed one as it was."""
+    assert {f"pipeline/{name}" for name in hashes_of_code()} <= set(STAGES["train"]["deps"])
+
+
 def test_help_imports_nothing_heavy(finished_project):
     code = "import sys, pipeline.cli; print(*sys.modules)"
     assert "numpy" not in finished_project.run("python", "-c", code).split()
@@ -69,6 +75,7 @@ def test_help_imports_nothing_heavy(finished_project):
     ("stage", "unused"),
     [
         ("configure", "numpy"),
+        ("inventory", "numpy hydra"),
         ("convert", "numba polars hydra PIL h5py"),
         ("train", "hydra polars"),
         ("export", "numba scipy hydra"),

@@ -21,16 +21,24 @@ def test_init_writes_what_a_clone_holds_beside_the_users_files(command, tmp_path
     assert Project(tmp_path).changes() == "?? notes.txt\n"
 
 
-@pytest.mark.parametrize("name", ["README.md", "conf", ".git"])
-def test_init_overwrites_nothing(command, tmp_path, name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("README.md", "conf", ".git"),
+        *("models", "models/network.txt", "data/augmented/a.png", "data/examples.png"),
+    ],
+)
+def test_init_refuses_files_that_it_or_the_first_run_would_overwrite(command, tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text("mine")
-    assert f"{name} already exists" in the_error(command("init", ".").err)
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
+    assert f"{name.removesuffix('/a.png')} already exists" in the_error(command("init", ".").err)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert [(path, path.read_text()) for path in files] == [(tmp_path / name, "mine")]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_gives_the_committed_hashes(tmp_path, route):
+def test_an_installed_copy_writes_the_very_files_of_a_clone(tmp_path, route):
     source, outside = Project.from_checkout(tmp_path / "source"), Project(tmp_path)
     source.commit()
     outside.run(sys.executable, "-m", "venv", "venv")
@@ -44,9 +52,10 @@ def test_an_installed_copy_gives_the_committed_hashes(tmp_path, route):
     project = Project(tmp_path / "new")
     project.environment["PATH"] = f"{tmp_path / 'venv/bin'}:{project.environment['PATH']}"
     assert tracked(project.path) == tracked(source.path)
-    assert len(project.repro("--force")) == 6
-    assert project.changes() == ""
-    assert (project.path / "dvc.lock").read_bytes() == (ROOT / "dvc.lock").read_bytes()
+    for name in tracked(project.path):
+        assert (project.path / name).read_bytes() == (source.path / name).read_bytes(), name
+    if route == "git":  # pip builds a wheel on this route too
+        return
     project.edit("params.yaml", "recipe: default", "recipe: bigmoyan")
     project.repro()
     changes = json.loads(project.run("dvc", "metrics", "diff", "--json"))

@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -79,3 +81,31 @@ def test_the_page_in_a_browser(project, browser, recipe):
         assert page.locator("svg").count() == (2 if recipe == "default" else 1)
         assert f"{per_digit['7']['accuracy']:.2%}" in page.locator("#digits tr").nth(8).inner_text()
         assert odd_name in page.inner_text("dl")
+        assert f"{per_digit['7']['f1']:.2%}" in page.locator("#digits tr").nth(8).inner_text()
+        assert page.locator("#weights figcaption").first.inner_text().startswith("unit ")
+
+
+def test_the_page_with_patience_in_the_dark_and_on_paper(command, make_run, tmp_path, browser):
+    run = make_run(tmp_path / "run", epochs=50, patience=2, learning_rate=0.3)
+    epochs = len(json.loads((run / "metrics/plots/learning_curve.json").read_text()))
+    command("report", "run")
+    page = browser.new_page(color_scheme="dark")
+    page.goto((run / "report.html").as_uri())
+    assert f"after epoch {epochs - 2} of {epochs}" in page.inner_text("body")
+    assert page.locator("svg .mark").count() == 2
+    lines = page.locator("//*[name()='text'][.='validation']/preceding-sibling::*[1]").all()
+    assert len(lines) == 2
+    assert lines[0].get_attribute("stroke") == lines[1].get_attribute("stroke")
+
+    def style(selector, name):
+        return page.locator(selector).first.evaluate(f"e => getComputedStyle(e).{name}")
+
+    def brightness(selector, name):
+        return int(re.search(r"\d+", style(selector, name))[0])
+
+    assert brightness("body", "backgroundColor") < 60 < 200 < brightness("svg text", "fill")
+    page.emulate_media(media="print")
+    assert brightness("body", "color") < 60
+    assert style(".matrix td", "printColorAdjust") == "exact"
+    assert style("section", "breakInside") == "avoid"
+    assert page.locator(":is(h2, table, figure):not(section *)").count() == 0
