@@ -64,6 +64,7 @@ def finished_project(tmp_path_factory, mnist, mnist_test):
     project.use_digits(mnist.take(slice(600)), mnist_test.take(slice(300)))
     project.edit("conf/recipe/default.yaml", "hidden: [1024]", "hidden: [40]")
     _add_the_calls_that_are_not_merged_yet(project)
+    (project.path / "dvc.lock").unlink()  # it is about other digits
     project.run("dvc", "repro")
     project.commit()
     return project
