@@ -5,6 +5,7 @@ data:
   path: data/raw/mnist
   own: data/own
   own_repeats: 10
+  train_samples: null
   validation_fraction: 0.05
   test_fraction: 0.15
   split_seed: 0
@@ -14,6 +15,8 @@ data:
   test_labels: null
   label_column: null
   labels: auto
+  classes: null
+  framing: auto
   orientation: auto
   ink: auto
   pixel_range: null
@@ -37,6 +40,8 @@ model:
   - 0.0
   - 1.0
   deskew: false
+  rescale: false
+  features: pixels
 train:
   epochs: 6
   learning_rate: 0.3

@@ -11,7 +11,7 @@ import pytest
 
 from tests.project import results_in, the_error
 
-STAGES = ["configure", "convert", "augment", "train", "evaluate", "export"]
+STAGES = ["configure", "inventory", "convert", "augment", "train", "evaluate", "export"]
 
 
 def forget_results(project):
@@ -56,6 +56,8 @@ def longer(project, mnist, mnist_test):
     project.use_digits(mnist.take(slice(6000)), mnist_test.take(slice(2000)))
     project.edit("params.yaml", "epochs: null", "epochs: 150")
     project.edit("params.yaml", "seed: 0", "seed: 1")
+    # A quick machine would finish before the first save was due.
+    project.edit("pipeline/weights/checkpoint.py", "BETWEEN_SAVES = 2.0", "BETWEEN_SAVES = 0.1")
     starts = []
     with project.start("dvc", "repro") as process:
         starts += [time.monotonic() for line in process.stdout if "Running stage" in line]
@@ -68,7 +70,7 @@ def longer(project, mnist, mnist_test):
 def test_twenty_kills_at_random_moments(longer):
     project, seconds = longer
     expected, rng, resumed = results_in(project.path), random.Random(0), 0
-    for stage in [*STAGES * 3, "train", "train"]:
+    for stage in [*STAGES * 2, *["train", "evaluate"] * 3]:
         forget_results(project)
         with project.start("dvc", "repro", start_new_session=True) as process:
             read_until(process, f"Running stage '{stage}'")

@@ -35,7 +35,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "04496df38ce2086f",
+        "8bf1044c7b21b0bc",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -44,7 +44,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "5d426286960b7ebc",
+        "6993bd7e76ccf5e2",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-0.25, 1), deskew=True),
@@ -55,7 +55,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "67b1c2b9c8d86be8",
+        "c438705c645b0868",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -63,7 +63,7 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "f7177b371191b58f",
+        "32dd291e9eb92b59",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
@@ -71,7 +71,7 @@ CASES = (
     ),
     Case(
         "stroke directions, rescaling",
-        "07a3dd3a450b3d2c",
+        "18349f65a8bea621",
         Settings(
             warp=Warp(rotation=10, shift=1),
             model=Model(hidden=(60,), deskew=True, rescale=True, features="directions"),
@@ -80,7 +80,7 @@ CASES = (
     ),
     Case(
         "leaky ReLU, Adam, dropout",
-        "232eb071bb7751b7",
+        "3270f8895a75200e",
         Settings(
             model=Model(hidden=(170,), activation="leaky_relu", input_range=(0.01, 1)),
             train=replace(
@@ -142,5 +142,6 @@ def _hash_of_files(folder: Path) -> str:
     digest = hashlib.sha256()
     files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*.*")}
     for name, path in sorted(files.items()):
-        digest.update(name.encode() + path.read_bytes())
+        if path.name != "origin.json":  # it names the code, and this temporary folder
+            digest.update(name.encode() + path.read_bytes())
     return digest.hexdigest()[:16]

@@ -36,7 +36,8 @@ def confusion_with_blanks(network: Network, labels: Integers, predicted: Integer
 
 def all_scores(matrix: Integers) -> dict[str, Any]:
     """What `scores.json` and `per_digit.json` would hold."""
-    return {**scores.headline(matrix), "per_digit": scores.per_digit(matrix)}
+    overall = scores.headline(matrix) | scores.digit_accuracies(matrix)
+    return {**overall, "per_digit": scores.per_digit(matrix)}
 
 
 def class_name(network: Network, label: int | None) -> str | None:

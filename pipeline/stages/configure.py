@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pipeline.base.errors import UserError
+from pipeline.base.private_data import prepare_data_paths
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.composing import compose, settings_from
 from pipeline.configuration.explaining import explained_errors
@@ -14,6 +15,7 @@ from pipeline.terminal.program import as_a_command
 
 
 def configure(settings: Settings, workspace: Workspace) -> None:
+    prepare_data_paths(settings.data.path, settings.data.own)
     for key, path in {"path": settings.data.path, "own": settings.data.own}.items():
         if path is not None and not (path and Path(path).exists()):
             raise UserError(f"data.{key} is {path!r}, and there is no such file or folder")
