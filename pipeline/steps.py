@@ -56,11 +56,10 @@ def train(
     with Progress(done, training.schedule.total_samples, quiet) as progress:
         if not settings.train.shuffle and (digits.labels[:-1] <= digits.labels[1:]).all():
             progress.say("warning: the images are sorted by class, so train.shuffle should be true")
-        usual = OPTIMISERS[settings.train.optimizer].usual_rate
+        optimizer = settings.train.optimizer
+        usual = OPTIMISERS[optimizer].usual_rate
         if np.max(settings.train.learning_rate) > 50 * usual:
-            progress.say(
-                f"warning: {settings.train.optimizer} usually takes a train.learning_rate near {usual}"
-            )
+            progress.say(f"warning: {optimizer} usually takes a train.learning_rate near {usual}")
         while not training.reason_to_stop:
             epoch = training.run_epoch(progress.update)
             if checkpoint:

@@ -189,8 +189,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pipeline.configuration.recipes import recipe_settings
 
 def seed_of(seed):
-    settings = recipe_settings(["rashid", "fast"][seed % 2], {"seed": seed})
-    assert settings.train.epochs == [5, 11][seed % 2]
+    settings = recipe_settings(["rashid", "bigmoyan"][seed % 2], {"seed": seed})
+    assert settings.train.epochs == [5, 1][seed % 2]
     return settings.seed
 
 assert "hydra" not in sys.modules  # so the first fork comes while a thread imports it

@@ -12,13 +12,12 @@ from torch.nn import functional
 
 from pipeline.base.digits import Digits
 
-_WARPS_FROM = 6  # shorter runs are better without
-
 
 class Convolutional(NamedTuple):
     filters: tuple[int, int]
     kernels: tuple[int, int]
     epochs: int
+    warps: bool = True
     batch_size: int = 128
     rate: float = 0.2
     bfloat16: bool = False
@@ -52,7 +51,7 @@ def run(design: Convolutional, train: Digits, test: Digits, seed: int) -> tuple[
     for _ in range(design.epochs):
         order = torch.randperm(len(labels))[: steps * design.batch_size]
         for chosen in order.view(steps, -1):
-            x = _warped(images[chosen]) if design.epochs >= _WARPS_FROM else images[chosen]
+            x = _warped(images[chosen]) if design.warps else images[chosen]
             optimiser.zero_grad()
             loss(x, labels[chosen]).backward()
             optimiser.step()

@@ -1,10 +1,10 @@
 # @package _global_
-# 99.5% in a second or two: stroke directions of freshly warped digits, and one small layer.
+# 99.5% in about a second of training: stroke directions of freshly warped digits, and one small layer.
 warp:
-  rotation: 8
-  scale: 0.1
-  shear: 0.1
-  shift: 0.7
+  rotation: 6
+  scale: 0.07
+  shear: 0.07
+  shift: 0.5
 model:
   hidden: [256]
   activation: relu
@@ -14,9 +14,9 @@ model:
   features: directions
 train:
   loss: cross_entropy
-  epochs: 12
+  epochs: 7
   batch_size: 128
   optimizer: adam
-  learning_rate: 0.007
+  learning_rate: 0.01
   schedule: triangle
   label_smoothing: 0.1

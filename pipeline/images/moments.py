@@ -11,7 +11,7 @@ from pipeline.numerics.threads import share_out
 
 # A flat stroke has no slant to speak of; without these limits it would be sheared away.
 LEAST_VARIANCE, MOST_SLANT = 1e-3, 1.5
-# Standard deviations of the ink, as shares of the side: what rescaling gives, and the least it sees.
+# Standard deviations of the ink, as shares of the side: what rescaling gives, and a floor.
 SPREAD, LEAST_SPREAD = 3 / 14, 1 / 56
 
 
