@@ -4,7 +4,7 @@ import platform
 from importlib import import_module
 from importlib.metadata import version
 
-SECTIONS = ("per_sample", "batches", "classify", "warps", "busy", "stages", "large_csv")
+SECTIONS = ("accuracy", "per_sample", "batches", "classify", "warps", "busy", "stages", "large_csv")
 SECTIONS += ("sweep", "predict")
 LIBRARIES = ("numpy", "numba", "jax", "torch", "scikit-learn", "opencv-python-headless", "polars")
 

@@ -1,29 +1,39 @@
 """The default pipeline, as whole processes"""
 
+from functools import partial
+
 from benchmarks.processes import scratch_project, seconds_and_megabytes
 from benchmarks.timing import Entry, limit, race
 
-STAGES = ("configure", "convert", "augment", "train", "evaluate", "export")
+STAGES = ("configure", "inventory", "convert", "augment", "train", "evaluate", "export")
 
 
 def main() -> None:
     with scratch_project() as project:
-        script = "python", "benchmarks/peers/plain_script.py", str(project.path.parent)
-        entries = {
-            "ours": Entry(lambda: project.repro("--force")),
-            "plain script": Entry(lambda: project.run(*script)),
-        }
-        race("dvc repro --force", entries, "s", 1.5, rounds=1)
 
-        project.environment["NUMBA_CACHE_DIR"] = str(project.path.parent / "empty-cache")
-        peaks = {stage: seconds_and_megabytes(project, stage)[1] for stage in STAGES}
-        for stage, compiling in peaks.items():
-            seconds, megabytes = seconds_and_megabytes(project, stage)
-            print(f"  {stage}: {seconds:.2f} s, {megabytes:.0f} MB ({compiling:.0f} MB compiling)")
-        limit("peak memory of any stage", max(peaks.values()), " MB", 500)
+        def script(name: str) -> Entry:
+            return Entry(
+                partial(project.run, "python", f"benchmarks/peers/{name}.py", project.path.parent)
+            )
+
+        entries = {"ours": Entry(lambda: project.repro("--force"))}
+        entries |= {"JAX": script("jax_script"), "scikit-learn": script("plain_script")}
+        race("dvc repro --force", entries, "s", 1.5, rounds=3)
+        race(
+            "python -m pipeline",
+            {"ours": Entry(project.app), "JAX": entries["JAX"]},
+            "s",
+            1.5,
+            rounds=3,
+        )
 
         # Training is cut short so that its own variation does not hide the compiler's time.
-        project.edit("params.yaml", "max_updates: null", "max_updates: 20")
-        project.environment["NUMBA_CACHE_DIR"] += "-again"
-        cold, warm = (sum(seconds_and_megabytes(project, s)[0] for s in STAGES) for _ in range(2))
-        limit("one-off compilation", cold - warm, " s", 10)
+        project.edit("params.yaml", "max_updates: null", "max_updates: 1400")
+        for name, most in {"default": 10, "fast": 15}.items():
+            project.edit("params.yaml", "recipe: default", f"recipe: {name}")
+            project.environment["NUMBA_CACHE_DIR"] = str(project.path.parent / f"cache-{name}")
+            cold, warm = ([seconds_and_megabytes(project, s) for s in STAGES] for _ in range(2))
+            peak = max(megabytes for _, megabytes in cold + warm)
+            limit(f"`{name}`, peak memory of any stage, even while compiling", peak, " MB", 500)
+            extra = sum(seconds for seconds, _ in cold) - sum(seconds for seconds, _ in warm)
+            limit(f"`{name}`, one-off compilation", extra, " s", most)

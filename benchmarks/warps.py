@@ -1,4 +1,4 @@
-"""Rotations and random warps"""
+"""Rotations, random warps and stroke directions"""
 
 import time
 from functools import partial
@@ -6,42 +6,10 @@ from functools import partial
 import numpy as np
 
 from benchmarks.jobs import dataset, recipe
-from benchmarks.peers import with_jax, with_opencv
+from benchmarks.peers import with_opencv
 from benchmarks.timing import Entry, limit, race
-from pipeline.base.digits import Digits
-from pipeline.base.preparation import Preparation
 from pipeline.images.rotation import with_rotations
-from pipeline.images.warping import patterns_for, random_weights, warped
-from pipeline.network.initial import initial_network
-from pipeline.network.schedule import learning_rates, target_table
 from pipeline.network.training import Training
-from pipeline.numerics.random import Stream
-from pipeline.settings.schema import Settings
-
-
-def ours(digits: Digits, settings: Settings) -> Training:
-    return Training(digits, None, settings.model, settings.train, settings.seed, settings.warp)
-
-
-def jax_and_opencv(digits: Digits, settings: Settings) -> Entry:
-    train, count = settings.train, len(digits.labels)
-    epoch, steps = with_jax.batch_epoch(train), count // train.batch_size
-    start = initial_network(settings.model, train.loss, Preparation(28), 10, 0)
-    patterns, targets = patterns_for(settings.warp, 28), target_table(train, 10)
-
-    def run() -> object:
-        state, images = with_jax.at_rest(start), with_opencv.deskewed(digits.images)
-        for n in range(train.epochs):
-            order = Stream(0, "shuffle", n).permutation(count)[: steps * train.batch_size]
-            weights = random_weights(settings.warp, Stream(0, "warp", n), len(order), len(patterns))
-            x = with_opencv.warped(images[order], weights, patterns).reshape(steps, -1, 784)
-            rates = learning_rates(
-                train, 1, range(n * steps, (n + 1) * steps), steps * train.epochs
-            )
-            state = epoch(state, (x, targets[digits.labels[order]].reshape(steps, -1, 10), rates))
-        return state[0][0][0].block_until_ready()
-
-    return Entry(run)
 
 
 def main() -> None:
@@ -55,21 +23,16 @@ def main() -> None:
 
     for name in ("fast", "best"):
         settings, shares = recipe(name), []
-        training, out = ours(digits, settings), np.empty_like(digits.images)
-        for _ in range(5):
+        training = Training(digits, None, settings.model, settings.train, 0, settings.warp)
+        for epoch in range(1, 6):
             start = time.perf_counter()
             training.run_epoch()
             middle = time.perf_counter()
-            warped(digits.images, settings.warp, Stream(0, "warp"), out)
+            training.schedule.batches(epoch)
             shares.append((time.perf_counter() - middle) / (middle - start))
-        limit(f"share of a `{name}` epoch spent on warps", float(np.median(shares)), "", 0.25)
-
-    fast = recipe("fast")
-    entries = {"ours": Entry(lambda: ours(digits, fast).run())}
-    race(
-        "training `fast`",
-        entries | {"JAX + OpenCV": jax_and_opencv(digits, fast)},
-        "s",
-        2,
-        rounds=3,
-    )
+        limit(
+            f"share of a `{name}` epoch spent on warps and features",
+            float(np.median(shares)),
+            "",
+            1 / 3,
+        )

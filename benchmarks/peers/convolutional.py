@@ -23,6 +23,12 @@ class Convolutional(NamedTuple):
     bfloat16: bool = False
     compiled: bool = False
 
+    def __str__(self) -> str:
+        options = [name for name in ("warps", "bfloat16", "compiled") if getattr(self, name)]
+        return ", ".join(
+            [f"{self.filters} filters of {self.kernels}, epochs={self.epochs}", *options]
+        )
+
 
 def run(design: Convolutional, train: Digits, test: Digits, seed: int) -> tuple[float, float]:
     """The seconds of training alone, and the accuracy."""

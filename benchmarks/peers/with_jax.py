@@ -51,11 +51,7 @@ def batch_epoch(train: Train) -> Callable[..., Any]:
 
     def step(state: Any, batch: Any) -> Any:
         (layers, velocities), (x, t, rate) = state, batch
-        x = x / 255 if x.dtype == np.uint8 else x
         gradients = jax.grad(loss)(layers, x, t)
-        if decay := train.weight_decay:
-            pairs = zip(gradients, layers, strict=True)
-            gradients = [(gw + decay * w, gb) for (gw, gb), (w, _) in pairs]
         velocities = jax.tree.map(lambda v, g: train.momentum * v + g, velocities, gradients)
         return (jax.tree.map(lambda p, v: p - rate * v, layers, velocities), velocities), None
 
@@ -75,8 +71,8 @@ def adam_epoch(train: Train) -> Callable[..., Any]:
         (layers, means, squares, n), (x, t, rate) = state, batch
         # Draws of 16 bits, as ours are, need half the random numbers of `random.bernoulli`.
         key, shape = jax.random.fold_in(jax.random.key(0), n), (len(x), len(layers[0][1]) // 2)
-        draws = jax.random.bits(key, shape).view(jnp.uint16)
-        gradients = jax.grad(loss)(layers, x, t, draws <= round(kept * 65535))
+        mask = kept == 1 or jax.random.bits(key, shape).view(jnp.uint16) < round(kept * 2**16)
+        gradients = jax.grad(loss)(layers, x, t, mask)
         means = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, means, gradients)
         squares = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, squares, gradients)
         rate, root = rate / (1 - 0.9**n), jax.lax.rsqrt(1 - 0.999**n)
@@ -85,18 +81,19 @@ def adam_epoch(train: Train) -> Callable[..., Any]:
         )
         return (layers, means, squares, n + 1), None
 
-    return jax.jit(lambda state, data: jax.lax.scan(step, (*state, state[1], 1), data)[0])
+    return jax.jit(lambda state, data: jax.lax.scan(step, state, data)[0])
 
 
-def at_rest(network: Network) -> Any:
+def at_rest(network: Network, optimizer: str) -> Any:
     layers = layers_of(network)
-    return layers, jax.tree.map(jnp.zeros_like, layers)
+    zeros = jax.tree.map(jnp.zeros_like, layers)
+    return (layers, zeros, zeros, jnp.int32(1)) if optimizer == "adam" else (layers, zeros)
 
 
 def batches(job: Job) -> Entry:
     epoch, start, shape = (
         (adam_epoch if job.train.optimizer == "adam" else batch_epoch)(job.train),
-        at_rest(job.start),
+        at_rest(job.start, job.train.optimizer),
         (job.steps, job.train.batch_size),
     )
     rates = np.full(job.steps, job.train.learning_rate, np.float32)

@@ -23,25 +23,28 @@ def with_rotations(images: Pixels, angles: list[float]) -> Pixels:
 
 
 def warped(images: Pixels, weights: Floats, patterns: Floats) -> Pixels:
-    """The pictures go through `remap` stacked as one; their blank margins keep them apart."""
+    """The pictures go through `remap` stacked as one."""
     out = np.empty_like(images)
     for start in range(0, len(images), _STACKED):
         part = slice(start, start + _STACKED)
         centred = weights[part].copy()
         centred[:, :, 0] += 13.5
-        centred[:, 0, 0] += 28 * np.arange(len(centred))
-        rows, columns = ((centred[:, axis] @ patterns).reshape(-1, 28) for axis in (0, 1))
+        rows, columns = (centred[:, axis] @ patterns for axis in (0, 1))
+        tops = 28 * np.arange(len(rows), dtype=np.float32)[:, np.newaxis]
+        rows, columns = (rows.clip(0, 27) + tops).reshape(-1, 28), columns.reshape(-1, 28)
         tall = cv2.remap(images[part].reshape(-1, 28), columns, rows, cv2.INTER_LINEAR)
         out[part] = tall.reshape(-1, 28, 28)
     return out
 
 
-def deskewed(images: Pixels) -> Pixels:
+def normalised(images: Pixels) -> Pixels:
+    """Centred, deskewed and rescaled."""
     y, x = np.indices((28, 28), np.float32).reshape(2, -1) - 13.5
     patterns = np.array([np.ones_like(y), y, x])
-    sums = images.reshape(-1, 784).astype(np.float32) @ np.array([*patterns, y * y, x * y]).T
-    mean_y, mean_x, yy, xy = (sums[:, 1:] / sums[:, :1]).T
-    weights = np.zeros((len(images), 2, 3), np.float32)
-    weights[:, 0, 0], weights[:, 1, 0], weights[:, 0, 1], weights[:, 1, 2] = mean_y, mean_x, 1, 1
-    weights[:, 1, 1] = (xy - mean_x * mean_y) / (yy - mean_y * mean_y)
-    return warped(images, weights, patterns)
+    sums = images.reshape(-1, 784).astype(np.float32) @ np.array([*patterns, y * y, x * y, x * x]).T
+    mean_y, mean_x, yy, xy, xx = (sums[:, 1:] / sums[:, :1]).T
+    yy, xy, xx = yy - mean_y * mean_y, xy - mean_x * mean_y, xx - mean_x * mean_x
+    spreads = np.sqrt(np.maximum([yy, xx - xy * xy / yy], 0.25))
+    step_y, step_x = np.sqrt(spreads * spreads.max(axis=0)) / 6
+    weights = np.array([[mean_y, step_y, 0 * yy], [mean_x, step_y * xy / yy, step_x]], np.float32)
+    return warped(images, weights.transpose(2, 0, 1), patterns)
