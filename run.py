@@ -82,7 +82,7 @@ def repro(*arguments: str) -> None:
 
 
 def set_up(need: str) -> None:
-    require_git()
+    require_a_repository()
     pins = [ROOT / "pyproject.toml", *sorted(ROOT.glob("requirements*.txt"))]
     wanted = hashlib.sha256(b"".join([bytes(ROOT), *map(Path.read_bytes, pins)])).hexdigest()
     stamp = VENV / f"has-{need}"
@@ -109,11 +109,10 @@ def require_a_supported_python() -> None:
         )
 
 
-def require_git() -> None:
-    if not shutil.which("git"):
-        sys.exit("error: DVC needs git; install it, and run this again")
-    if not (ROOT / ".git").exists() and not succeeds(
-        "git", "ls-files", "--error-unmatch", "run.py"
+def require_a_repository() -> None:
+    """DVC reads it with libraries of its own, so git itself need not be on PATH."""
+    if not (ROOT / ".git").exists() and not (
+        shutil.which("git") and succeeds("git", "ls-files", "--error-unmatch", "run.py")
     ):
         sys.exit(
             "error: DVC needs a git repository, and a ZIP download has none; use `git clone`, "

@@ -104,9 +104,8 @@ def main() -> None:
     for accuracy, target in TARGETS.items():
         we, peer, jax = (soonest(contender, accuracy) for contender in (OURS, TORCH, JAX))
         ratio = peer / (whole if accuracy == 0.995 else we)
-        print(
-            f"  {accuracy:.1%}: {ratio:.1f}x (target {target}x{'' if ratio >= target else ', MISSED'})"
-        )
+        missed = "" if ratio >= target else ", MISSED"
+        print(f"  {accuracy:.1%}: {ratio:.1f}x (target {target}x{missed})")
         print(f"    ours {we:.2f} s, PyTorch {peer:.2f} s, JAX {jax:.2f} s; nan is not reached")
     points = {name: [r[1:] for r in results if r.contender == name] for name in (OURS, JAX, TORCH)}
     draw(points, ROOT / "docs/accuracy.png")
