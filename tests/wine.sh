@@ -13,9 +13,9 @@ export WINEDLLOVERRIDES="ucrtbase,msvcp140,vcruntime140,vcruntime140_1,vcomp140=
 export WINEPATH="Z:$python;Z:$python/Library/bin"
 
 if [ ! -d "$python" ]; then
-    micromamba create --quiet --yes --prefix "$python" -c conda-forge --platform win-64 python=3.12
+    # Python 3.12 copies files with a function that Wine 8 lacks.
+    micromamba create --quiet --yes --prefix "$python" -c conda-forge --platform win-64 python=3.11
     wine winecfg -v win10
-    rm "$python/DLLs/_wmi.pyd" # under Wine 8 it crashes the `platform` module
     # Wheels built with Rust import this function, which Wine 8 has under another name only.
     printf 'EXPORTS\nProcessPrng=advapi32.SystemFunction036\n' > "$scratch/prng.def"
     x86_64-w64-mingw32-ld --shared -e 0 -o "$python/bcryptprimitives.dll" "$scratch/prng.def"
