@@ -1,10 +1,11 @@
-"""An output option must not destroy what a command reads."""
+"""An output option must not destroy what a command reads, or other work."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.base.errors import UserError
+from pipeline.base.files import is_stream
 
 
 def check_outputs(
@@ -18,6 +19,15 @@ def check_outputs(
             raise UserError(f"{option} needs a file's name, and {output} is a folder")
         if output.is_file() and (_identity(output) in kept or output.suffix == ".safetensors"):
             raise UserError(f"{option} would overwrite {output}; choose another name")
+
+
+def check_page(output: Path) -> None:
+    """A report reads files all over a project, so it replaces nothing but another page."""
+    if not output.is_file() or is_stream(output) or output.resolve().suffix in (".html", ".htm"):
+        return
+    with output.open("rb") as file:
+        if file.read(15).lower() not in (b"", b"<!doctype html>"):
+            raise UserError(f"{output} is not an HTML page, so it stays; choose another --output")
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -20,7 +20,9 @@ from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
 from pipeline.base.files import is_stream, write_bytes
 from pipeline.base.origin import hash_of_json
+from pipeline.commands.overwriting import check_page
 from pipeline.datasets.parts import load_parts
+from pipeline.network.history import Epoch, best_epoch
 from pipeline.network.model import Network
 from pipeline.network.prediction import logits
 from pipeline.scoring import scores
@@ -41,12 +43,12 @@ def run(name: str, output: Path | None) -> None:
     recorded = the_run(name, "report")
     folder = Path(recorded.name)
     output = output or (folder if is_run_folder(folder) else Path()) / "report.html"
-    _refuse_to_replace_other_work(output)
+    check_page(output)
     settings = checked_settings(recorded.origin["settings"])
     network, weights_hash, curve = _training_results(recorded)
     pictures, notes = _pictures(recorded, network, settings)
     notes = recorded.staleness() + notes
-    kept = _kept_epoch(curve, settings)
+    kept = best_epoch(curve) if settings.train.patience else None  # whose weights these are
     matrix, data = recorded.matrix, recorded.origin["data"]
     page = render(
         "report.html",
@@ -72,15 +74,7 @@ def run(name: str, output: Path | None) -> None:
         print(f"Wrote {output}")
 
 
-def _refuse_to_replace_other_work(output: Path) -> None:
-    if not output.is_file() or is_stream(output) or output.resolve().suffix in (".html", ".htm"):
-        return
-    with output.open("rb") as file:
-        if file.read(15).lower() not in (b"", b"<!doctype html>"):
-            raise UserError(f"{output} is not an HTML page, so it stays; choose another --output")
-
-
-def _training_results(recorded: Run) -> tuple[Network, str, list[dict[str, Any]]]:
+def _training_results(recorded: Run) -> tuple[Network, str, list[Epoch]]:
     """The network, its hash and its learning curve, if they are those that gave the scores."""
     try:
         weights, curve = recorded.read(_WEIGHTS), json.loads(recorded.read(_CURVE))
@@ -95,7 +89,7 @@ def _training_results(recorded: Run) -> tuple[Network, str, list[dict[str, Any]]
     with TemporaryDirectory() as scratch:  # a revision's weights are in no file of their own
         path = Path(scratch, "network.safetensors")
         path.write_bytes(weights)
-        return load_network(path), found["weights"], curve
+        return load_network(path), found["weights"], [Epoch(**row) for row in curve]
 
 
 def _other_weights(recorded: Run) -> UserError:
@@ -137,19 +131,12 @@ def _unchanged_parts(recorded: Run, settings: Settings) -> tuple[dict[str, Digit
     return kept, notes
 
 
-def _kept_epoch(curve: list[dict[str, Any]], settings: Settings) -> int | None:
-    """With train.patience, the weights are from the first epoch with the best validation score."""
-    if not settings.train.patience:
-        return None
-    return max(curve, key=lambda epoch: epoch["validation_accuracy"])["epoch"]
-
-
-def _learning_curves(curve: list[dict[str, Any]], kept: int | None) -> list[Markup]:
+def _learning_curves(curve: list[Epoch], kept: int | None) -> list[Markup]:
     def line(key: str, scale: int = 1) -> list[Point]:
-        return [Point(epoch["epoch"], scale * epoch[key]) for epoch in curve]
+        return [Point(epoch.epoch, scale * getattr(epoch, key)) for epoch in curve]
 
     losses = {"training": line("train_loss")}
-    if curve[0]["validation_loss"] is None:
+    if curve[0].validation_loss is None:
         return [line_chart(losses, "epoch", "mean loss")]
     # Validation is the first line of both charts, so that it has one colour.
     losses = {"validation": line("validation_loss")} | losses
