@@ -2,13 +2,13 @@
 
 import json
 import os
-import shlex
 import sys
 from collections import defaultdict
 from pathlib import Path
 
 from pipeline.analysis.runs import Run, as_typed, find_run, is_run_folder
 from pipeline.base.errors import UserError
+from pipeline.terminal.shell import for_shell
 
 SEEDS = "seed", "data.split_seed"
 
@@ -59,7 +59,8 @@ def _finished(sweep: str, jobs: list[Path]) -> list[Run]:
         if (job / "metrics/scores.json").exists():
             runs.append(find_run(str(job)))
         else:
-            print(f"warning: {job} failed or has not finished, and is left out", file=sys.stderr)
+            warning = f"warning: {job.as_posix()} failed or has not finished, and is left out"
+            print(warning, file=sys.stderr)
     if not runs:
         raise UserError(f"no job in {sweep} has finished")
     return runs
@@ -78,7 +79,7 @@ def _the_group(name: str, groups: list[list[Run]]) -> list[Run]:
         return _distinct(groups[0])
     one, other = (group[0].settings for group in groups[:2])
     key = next(key for key in one | other if key not in SEEDS and one.get(key) != other.get(key))
-    example = " ".join(shlex.quote(",".join(run.name for run in group)) for group in groups[:2])
+    example = for_shell([",".join(run.name for run in group) for group in groups[:2]])
     raise UserError(
         f"the runs in {name} differ in more than their seeds; for {key}={as_typed(one.get(key))} "
         f"against {as_typed(other.get(key))}, run: digits compare {example}"

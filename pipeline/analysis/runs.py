@@ -73,7 +73,7 @@ def is_run_folder(folder: Path) -> bool:
 def find_run(name: str) -> Run:
     folder = Path("." if name == "workspace" else name)
     if is_run_folder(folder):
-        title = "the workspace" if folder == Path() else str(folder)
+        title = "the workspace" if folder == Path() else folder.as_posix()
         return _load(title, lambda file: (folder / file).read_bytes())
     if folder == Path():
         raise UserError("there is no run in this folder; go to the project's folder, or name a run")

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
+import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -42,6 +43,10 @@ def save_digits(digits: Digits, folder: Path, part: str) -> None:
 
 
 def load_digits(folder: Path, part: str) -> Digits:
-    """The files are mapped, not copied, so jobs that run at once share one copy in memory."""
+    """The files are mapped, not copied, so jobs that run at once share one copy in memory.
+
+    Not on Windows, which would then refuse to delete or replace them.
+    """
+    mode: Literal["r"] | None = None if os.name == "nt" else "r"
     paths = (folder / f"{part}_{name}.npy" for name in Digits._fields)
-    return Digits(*(np.asarray(np.load(path, mmap_mode="r")) for path in paths))
+    return Digits(*(np.asarray(np.load(path, mmap_mode=mode)) for path in paths))

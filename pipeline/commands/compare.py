@@ -72,7 +72,7 @@ def _described(runs: Runs) -> str:
 def _names(runs: Runs) -> list[str]:
     """Jobs of one sweep are known by their numbers, after the first."""
     sweep = runs[0].name.rstrip("0123456789")
-    in_a_folder = sweep.endswith(("/", "\\"))
+    in_a_folder = sweep.endswith("/")
     return [runs[0].name, *(run.name.removeprefix(sweep * in_a_folder) for run in runs[1:])]
 
 

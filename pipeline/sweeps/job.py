@@ -91,9 +91,10 @@ def _run_in_sweep(config: DictConfig, results: Path) -> Outcome:
             outcome.error = _OUT_OF_TIME
         else:
             (results / "traceback.txt").write_text(traceback.format_exc(), "utf-8")
-            outcome.error = f"{one_line(error)}; see {results / 'traceback.txt'}"
+            outcome.error = f"{one_line(error)}; see {results.as_posix()}/traceback.txt"
     outcome.save(shared)
-    print(f"Job {outcome.number} {'failed' if outcome.error else 'is done'}: {results}", flush=True)
+    ending = "failed" if outcome.error else "is done"
+    print(f"Job {outcome.number} {ending}: {results.as_posix()}", flush=True)
     return outcome
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -41,17 +40,6 @@ def for_hydra(value: Any) -> str:
     if parsed and parsed.value() == value:
         return value
     return QuotedString(value, Quote.single).with_quotes()
-
-
-def for_shell(words: list[str]) -> str:
-    """In double quotes where they are safe, because Windows shells take those too."""
-
-    def quoted(word: str) -> str:
-        if re.fullmatch(r"[\w./:=+-]+", word):
-            return word
-        return shlex.quote(word) if re.search(r'["$`!]|\\(\\|\n|$)', word) else f'"{word}"'
-
-    return " ".join(map(quoted, words))
 
 
 def relative(path: str | Path, start: str | Path = ".") -> str:

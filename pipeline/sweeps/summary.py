@@ -9,8 +9,9 @@ from statistics import mean, stdev
 
 from pipeline.base.files import write_csv
 from pipeline.sweeps.outcomes import Outcome
-from pipeline.sweeps.overrides import for_shell, relative
+from pipeline.sweeps.overrides import relative
 from pipeline.sweeps.tracking import tracking_command
+from pipeline.terminal.shell import for_shell
 from pipeline.terminal.tables import aligned
 
 # Validation first, because that is the one to choose settings by.

@@ -10,7 +10,8 @@ from omegaconf import OmegaConf
 from pipeline.configuration.sources import Sources
 from pipeline.settings.checking import flattened
 from pipeline.settings.schema import Settings
-from pipeline.sweeps.overrides import for_hydra, for_shell, relative
+from pipeline.sweeps.overrides import for_hydra, relative
+from pipeline.terminal.shell import for_shell
 
 
 def edits_to_repeat(settings: Settings, sources: Sources, overrides: list[str]) -> list[str] | None:

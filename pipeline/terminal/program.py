@@ -21,8 +21,11 @@ def as_a_command() -> Iterator[None]:
     """Exit with a message and no traceback, unless the fault is in this program."""
     collect_garbage_rarely()
     if sys.stdout is None:
-        sys.exit("error: standard output is closed; to discard it, send it to /dev/null")
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        sys.exit(f"error: standard output is closed; to discard it, send it to {os.devnull}")
+    # Into a file or Git Bash, Windows would print in a code page that lacks most letters.
+    encoding = "utf-8" if os.name == "nt" else None
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     try:
         yield
         sys.stdout.flush()
