@@ -43,15 +43,14 @@ UV_NAMES = {
 
 
 def main(task: str = "repro", *arguments: str) -> None:
-    pytest = ["pytest", "-n", "2", "--dist", "worksteal"]
     if task == "repro":
         repro(*arguments)
     elif task == "test":
         set_up("test")
-        run(*pytest, *arguments)
+        test(*arguments)
     elif task == "test-slow":
         set_up("slow")
-        run(*pytest, "-m", "slow", *arguments)
+        test("-m", "slow", *arguments)
     elif task == "lint":
         set_up("test")
         run("ruff", "check", ".")
@@ -79,6 +78,11 @@ def repro(*arguments: str) -> None:
         HAS_REPRODUCED.touch()
         print(flush=True)
         run("pipeline.cli", "show")
+
+
+def test(*arguments: str) -> None:
+    os.environ["PYTHONUTF8"] = "1"  # the tests' text files are UTF-8, on Windows too
+    run("pytest", "-n", "2", "--dist", "worksteal", *arguments)
 
 
 def set_up(need: str) -> None:
@@ -116,7 +120,7 @@ def require_a_repository() -> None:
     ):
         sys.exit(
             "error: DVC needs a git repository, and a ZIP download has none; use `git clone`, "
-            "or make one here with: git init; git add --all; git commit -m Start"
+            "or make one here with `git init`, `git add --all` and `git commit -m Start`"
         )
 
 

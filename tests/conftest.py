@@ -58,9 +58,10 @@ def finished_project(tmp_path_factory, mnist, mnist_test):
 
 
 @pytest.fixture
-def project(finished_project, tmp_path):
+def project(finished_project, tmp_path_factory):
     """The project on a slice of MNIST, after `dvc repro` and a commit."""
-    return finished_project.copy_to(tmp_path / "project")
+    # A short path: DVC's run cache adds 150 characters, and Windows allows 260.
+    return finished_project.copy_to(tmp_path_factory.mktemp("copy") / "project")
 
 
 @pytest.fixture(scope="session")

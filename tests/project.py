@@ -53,6 +53,8 @@ class Project:
         }
         # With this set, a __pycache__ that changed the hash of a dependency would go unseen.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        # With this, so would a file that is opened in Windows' own encoding.
+        self.environment.pop("PYTHONUTF8", None)
 
     @classmethod
     def from_checkout(cls, path):
@@ -84,8 +86,13 @@ class Project:
             Image.fromarray(image).save(self.path / name / f"{label}/{number}.png")
 
     def start(self, *command, **options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen(command, cwd=self.path, env=self.environment, **pipes, **options)
+        if options.get("shell"):
+            [command] = command
+        else:  # Windows would search our own PATH
+            command = shutil.which(command[0], path=self.environment["PATH"]), *command[1:]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+        options = pipes | {"errors": "replace"} | options
+        return subprocess.Popen(command, cwd=self.path, env=self.environment, **options)
 
     def run(self, *command, fails=False, **options):
         with self.start(*command, **options) as process:
@@ -111,9 +118,9 @@ class Project:
         return self.run("git", "status", "--porcelain")
 
     def edit(self, name, old, new):
-        text = (self.path / name).read_text()
+        text = (self.path / name).read_text("utf-8")
         assert old in text
-        (self.path / name).write_text(text.replace(old, new, 1))
+        (self.path / name).write_bytes(text.replace(old, new, 1).encode())
 
     def json(self, name):
         return json.loads((self.path / name).read_text())

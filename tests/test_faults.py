@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import shutil
 import signal
 import time
@@ -10,6 +9,7 @@ import time
 import pytest
 
 from tests.project import results_in, the_error
+from tests.systems import not_on_windows
 
 STAGES = ["configure", "inventory", "convert", "augment", "train", "evaluate", "export"]
 
@@ -35,14 +35,17 @@ def repro_with_cures(project):
 
     The cures are the documented ones, and each is applied only if DVC names its file.
     """
-    cures = {"dvc.lock": ("git", "checkout", "dvc.lock"), "rwlock": ("rm", ".dvc/tmp/rwlock")}
+    cures = {
+        "dvc.lock": lambda: project.run("git", "checkout", "dvc.lock"),
+        "rwlock": (project.path / ".dvc/tmp/rwlock").unlink,
+    }
     with project.start("dvc", "repro") as process:
         output, _ = process.communicate()
     if not process.returncode:
         return output
-    [cure] = [command for file, command in cures.items() if f"{file}'" in output] or [None]
+    [cure] = [cure for file, cure in cures.items() if f"{file}'" in output] or [None]
     assert cure, output
-    project.run(*cure)
+    cure()
     return project.run("dvc", "repro")
 
 
@@ -67,6 +70,7 @@ def longer(project, mnist, mnist_test):
 
 
 @pytest.mark.slow
+@not_on_windows("process groups to signal")
 def test_twenty_kills_at_random_moments(longer):
     project, seconds = longer
     expected, rng, resumed = results_in(project.path), random.Random(0), 0
@@ -81,6 +85,7 @@ def test_twenty_kills_at_random_moments(longer):
 
 
 @pytest.mark.slow
+@not_on_windows("process groups to signal")
 def test_ctrl_c_resumes(longer):
     project, _ = longer
     expected = results_in(project.path)
@@ -103,7 +108,10 @@ def test_what_a_kill_inside_dvc_leaves_has_a_cure(project, name, bytes_left):
     assert_recovers(project, expected, killed=True)
 
 
+@not_on_windows("limit on a file's size")
 def test_a_write_that_runs_out_of_room(project):
+    import resource
+
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
 

@@ -4,11 +4,13 @@ import os
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from pipeline.base.files import atomic_write, write_bytes
 from tests.project import ROOT, the_error
+from tests.systems import link, not_on_windows
 
 
 def in_a_shell(code, redirection):
@@ -24,15 +26,16 @@ def in_a_shell(code, redirection):
 
 @pytest.mark.parametrize("exists", [True, False])
 def test_a_link_is_followed(tmp_path, exists):
-    real, link = tmp_path / "real", tmp_path / "link"
-    link.symlink_to("real")
+    real, other_name = tmp_path / "real", tmp_path / "link"
+    link(other_name, "real")
     if exists:
         real.write_text("old")
-    write_bytes(link, b"new")
-    assert link.is_symlink()
+    write_bytes(other_name, b"new")
+    assert other_name.is_symlink()
     assert real.read_text() == "new"
 
 
+@not_on_windows("permission bits")
 def test_a_private_file_is_private_throughout(tmp_path):
     (tmp_path / "file").touch(0o600)
     with atomic_write(tmp_path / "file") as file:
@@ -40,6 +43,7 @@ def test_a_private_file_is_private_throughout(tmp_path):
     assert stat.S_IMODE((tmp_path / "file").stat().st_mode) == 0o600
 
 
+@not_on_windows("pipes among its files")
 def test_a_pipe_is_written_into(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
@@ -48,12 +52,19 @@ def test_a_pipe_is_written_into(tmp_path):
     assert (tmp_path / "pipe").is_fifo()
 
 
+@not_on_windows("pseudo-terminals")
 def test_a_terminal_is_written_into():
     ours, theirs = os.openpty()
     write_bytes(ROOT / os.ttyname(theirs), b"through")
     assert os.read(ours, 99) == b"through"
 
 
+def test_the_null_device_is_written_into():
+    write_bytes(Path(os.devnull), b"gone")
+    assert Path(os.devnull).is_char_device()
+
+
+@not_on_windows("/dev/stdout")
 def test_standard_output_keeps_its_order_and_what_it_held(tmp_path):
     (tmp_path / "log").write_text("0\n")
     code = r"print(1); write_bytes(Path('/dev/stdout'), b'2\n'); print(3)"
@@ -61,19 +72,22 @@ def test_standard_output_keeps_its_order_and_what_it_held(tmp_path):
     assert (tmp_path / "log").read_text() == "0\n1\n2\n3\n"
 
 
+@not_on_windows("sh")
 @pytest.mark.parametrize("redirection", [">&-", "1< run.py"])
 def test_a_standard_output_that_takes_nothing_gets_one_line(redirection):
     done = in_a_shell("print(1)", redirection)
     assert (done.returncode, done.stderr.strip()) == (1, the_error(done.stderr))
 
 
-@pytest.mark.parametrize(("name", "why"), [(".", "folder"), ("loop", "loop"), ("file/a", "file/a")])
+@pytest.mark.parametrize(("name", "why"), [(".", "folder"), ("loop", "loop"), ("file/a", "file.a")])
 def test_a_path_that_cannot_be_a_file(tmp_path, name, why):
-    (tmp_path / "loop").symlink_to("loop")
+    if name == "loop":
+        link(tmp_path / "loop", "loop")
     (tmp_path / "file").touch()
+    before = os.listdir(tmp_path)
     with pytest.raises(OSError, match=f"cannot write .*{why}"):
         write_bytes(tmp_path / name, b"")
-    assert sorted(os.listdir(tmp_path)) == ["file", "loop"]
+    assert os.listdir(tmp_path) == before
 
 
 def test_the_whole_file_is_synced_before_it_gets_its_name(tmp_path, monkeypatch):
@@ -84,16 +98,24 @@ def test_the_whole_file_is_synced_before_it_gets_its_name(tmp_path, monkeypatch)
 
 
 def test_no_output_option_overwrites_a_result(command, make_run, tmp_path):
-    run = make_run(tmp_path / "run")
-    (tmp_path / "link.html").symlink_to(run / "models/network.txt")
+    make_run(tmp_path / "run")
     (tmp_path / "notes.txt").write_text("mine")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     model = "--model", "run/models/network.safetensors"
     results = "models/network.safetensors", "metrics/scores.json", "params.resolved.yaml"
-    for output in [*(f"run/{name}" for name in results), "link.html"]:
+    for name in results:
         for start in (["report", "run", "-o"], ["onnx", *model, "-o"]):
-            assert "would overwrite" in the_error(command(*start, output).err)
+            assert "would overwrite" in the_error(command(*start, f"run/{name}").err)
     assert "not an HTML page" in the_error(command("report", "run", "-o", "notes.txt").err)
     assert "is a folder" in the_error(command("report", "run", "-o", ".").err)
     assert {path: path.read_bytes() for path in before} == before
     assert [command("report", "run", "-o", "page").status for _ in range(2)] == [0, 0]
+
+
+def test_no_output_option_overwrites_a_result_through_a_link(command, make_run, tmp_path):
+    weights = make_run(tmp_path / "run") / "models/network.txt"
+    before = weights.read_bytes()
+    link(tmp_path / "link.html", weights)
+    for start in (["report", "run"], ["onnx", "--model", "run/models/network.safetensors"]):
+        assert "would overwrite" in the_error(command(*start, "-o", "link.html").err)
+    assert weights.read_bytes() == before

@@ -1,15 +1,17 @@
 import copy
+import json
 import os
-import pty
 import subprocess
-import termios
+import sys
 
 import pytest
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
-from pipeline.sweeps.overrides import as_hydra_reads, for_hydra, for_shell
+from pipeline.sweeps.overrides import as_hydra_reads, for_hydra
+from pipeline.terminal.shell import for_shell
 from tests.project import ROOT, results_in, the_error
+from tests.systems import WINDOWS, not_on_windows
 
 
 def test_it_gives_the_same_bytes_as_dvc_and_touches_no_tracked_file(project):
@@ -54,6 +56,12 @@ def test_a_bad_override_gets_one_line(project, arguments, message):
     output = project.app(*arguments, fails=True)
     assert message in output
     assert output.strip() == the_error(output)
+
+
+def test_a_failed_run_says_why_and_leaves_no_temporary_files(project, tmp_path):
+    project.environment["TMPDIR"] = str(tmp_path)
+    assert "diverged" in the_error(project.app("train.learning_rate=1000", fails=True))
+    assert not list(tmp_path.iterdir())
 
 
 def inside(project, folder):
@@ -111,14 +119,20 @@ def test_a_sweep_over_paths_and_names(tmp_path, monkeypatch, typed, values):
 
 
 def test_text_in_a_printed_command_stays_text():
-    texts = [*NAMES, "$(id)", "`id`", 'a"b', "a\\b\\", "a;b&c", "*", "null", "", " a", "#!"]
-    command = for_shell(["printf", "%s\\n", *(f"key={for_hydra(text)}" for text in texts)])
-    words = subprocess.check_output(command, shell=True, encoding="utf-8").splitlines()
+    texts = [*NAMES, "C:\\a b\\c", "a;b&c", "*", "null", "", " a"]
+    if not WINDOWS:  # these need single quotes, which PowerShell has and cmd.exe lacks
+        texts += ["$(id)", "`id`", 'a"b', "a\\b\\", "#!"]
+    echo = sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"
+    command = for_shell([*echo, *(f"key={for_hydra(text)}" for text in texts)])
+    words = json.loads(subprocess.check_output(command, shell=True))
     assert [read_by_hydra(word) for word in words] == [[text] for text in texts]
 
 
+@not_on_windows("pseudo-terminals")
 def test_a_terminal_gets_a_progress_bar(project):
-    ours, theirs = pty.openpty()
+    import termios
+
+    ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
     command = ["python", "-m", "pipeline.stages.train"]
     subprocess.run(command, cwd=project.path, env=project.environment, stderr=theirs, check=True)

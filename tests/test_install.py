@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -31,7 +32,8 @@ def test_init_writes_what_a_clone_holds_beside_the_users_files(command, tmp_path
 def test_init_refuses_files_that_it_or_the_first_run_would_overwrite(command, tmp_path, name):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text("mine")
-    assert f"{name.removesuffix('/a.png')} already exists" in the_error(command("init", ".").err)
+    taken = Path(name.removesuffix("/a.png"))
+    assert f"{taken} already exists" in the_error(command("init", ".").err)
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert [(path, path.read_text()) for path in files] == [(tmp_path / name, "mine")]
 

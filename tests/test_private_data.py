@@ -8,14 +8,15 @@ import pytest
 
 from pipeline.base.private_data import files_under, prepare_data_paths
 from tests.project import the_error
+from tests.systems import WINDOWS, link
 
 
 def test_links_are_followed_but_not_round_in_circles(tmp_path):
     for name in ("own/b", "own/.hidden", "far/a"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    for link, target in {"own/7": "far", "far/back": "own", "own/gone": "nowhere"}.items():
-        (tmp_path / link).symlink_to(tmp_path / target)
+    for name, target in {"own/7": "far", "far/back": "own", "own/gone": "nowhere"}.items():
+        link(tmp_path / name, tmp_path / target)
     assert list(files_under(tmp_path / "own")) == [tmp_path / "own/7/a", tmp_path / "own/b"]
 
 
@@ -24,7 +25,8 @@ def test_dvc_sees_a_linked_folder_and_what_is_added_to_it(project, mnist):
         return np.sum(np.load(project.path / "data/converted/train_labels.npy") == 7)
 
     before, places = sevens(), 1000 + np.flatnonzero(mnist.labels[1000:] == 7)
-    (project.path / "data/own/7").symlink_to(project.path.parent / "far/7")
+    (far := project.path.parent / "far/7").mkdir(parents=True)
+    link(project.path / "data/own/7", far)
     for count in (2, 3):
         project.add_pictures("../far", mnist.take(places[:count]))
         assert project.repro("convert") == ["convert"]
@@ -33,12 +35,13 @@ def test_dvc_sees_a_linked_folder_and_what_is_added_to_it(project, mnist):
 
 def test_git_is_offered_none_of_it(project, monkeypatch):
     monkeypatch.chdir(project.path)
-    names = "data/own/3/a.png", "data/raw/mnist/a.csv", "data/a.zip", "my [own]/3/a.png", "#a*.csv"
+    pattern = "#a[ ]notes.csv" if WINDOWS else "#a*.csv"
+    names = "data/own/3/a.png", "data/raw/mnist/a.csv", "data/a.zip", "my [own]/3/a.png", pattern
     for name in (*names, "#a notes.csv"):
         (project.path / name).parent.mkdir(parents=True, exist_ok=True)
         (project.path / name).touch()
     for _ in range(2):
-        prepare_data_paths("my [own]", str(project.path / "#a*.csv"), "..", "/", None)
+        prepare_data_paths("my [own]", str(project.path / pattern), "..", "/", None)
     assert project.changes() == '?? "#a notes.csv"\n'
     assert (project.path / ".git/info/exclude").read_text().count("own") == 1
 
@@ -71,7 +74,7 @@ def test_experiments_train_on_it_and_leave_it_out_of_git(project, mnist):
 def test_data_among_the_outputs_is_refused_before_they_are_deleted(project):
     (project.path / "data/augmented/mine.csv").write_text("mine")
     project.edit("params.yaml", "data/raw/mnist", "data/augmented/mine.csv")
-    assert "overlaps data/augmented" in the_error(project.run("dvc", "repro", fails=True))
+    assert re.search("overlaps data.augmented", the_error(project.run("dvc", "repro", fails=True)))
     assert (project.path / "data/augmented/mine.csv").exists()
 
 

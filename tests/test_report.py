@@ -13,6 +13,7 @@ from pipeline.analysis.charts import Point, line_chart
 from pipeline.base.preparation import Preparation
 from pipeline.network.initial import initial_network
 from pipeline.settings.schema import Model
+from tests.systems import not_on_windows
 
 
 def test_back_query_follows_the_recipe():
@@ -62,6 +63,7 @@ def test_a_chart_keeps_its_points_inside_and_in_order(ys):
     assert "<a>" in chart.itertext()
 
 
+@not_on_windows("< or > in a file's name")
 @pytest.mark.parametrize("recipe", ["default", "bigmoyan"])
 def test_the_page_in_a_browser(project, browser, recipe):
     odd_name = "<img src=x onerror=alert(1)>"

@@ -1,6 +1,7 @@
 """run.py. tests/test_check.py runs it on a real clone."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,9 +24,10 @@ def test_a_zip_download_gets_one_line_whose_advice_works(tmp_path, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "tests")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "tests@example.invalid")
-    subprocess.run(done.stderr.partition("with: ")[2], shell=True, cwd=tmp_path, check=True)
+    for advice in re.findall("`(.*?)`", done.stderr.partition("make one")[2]):
+        subprocess.run(advice, shell=True, cwd=tmp_path, check=True)
     monkeypatch.setattr(run, "ROOT", tmp_path)
-    run.require_git()
+    run.require_a_repository()
 
 
 @pytest.mark.parametrize("version", [(3, 10, 13), (3, 15, 0)])

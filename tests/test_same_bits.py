@@ -22,7 +22,7 @@ def x86(cpu, features, openblas, keep=()):
 
 
 def needs(*features):
-    present = platform.machine() == "x86_64" and all(__cpu_features__[name] for name in features)
+    present = platform.machine() in ("x86_64", "AMD64") and all(map(__cpu_features__.get, features))
     return pytest.mark.skipif(not present, reason=f"needs an x86-64 CPU {' '.join(features)}")
 
 
@@ -63,10 +63,10 @@ def test_copies_of_the_project_share_compiled_code_until_it_is_edited(finished_p
     code = "from pipeline.numerics.kernels.caching import cache_folder; print(cache_folder())"
     shared = finished_project.run("python", "-c", code)
     assert project.run("python", "-c", code) == shared
-    homeless = project.run("env", "NUMBA_CACHE_DIR=params.yaml/cache", "python", "-c", code)
-    assert "kernels/__pycache__" in homeless
     project.edit("pipeline/numerics/memory.py", "LINE = 16", "LINE = 8")
     assert project.run("python", "-c", code) != shared
+    project.environment["NUMBA_CACHE_DIR"] = "params.yaml/cache"  # as with no home folder
+    assert os.path.join("kernels", "__pycache__") in project.run("python", "-c", code)
 
 
 def test_a_damaged_cache_heals_itself(tmp_path):

@@ -48,7 +48,7 @@ def test_a_search_on_workers_gives_weights_that_dvc_repeats(project):
     space = "train.learning_rate=interval(0.01,0.5)", "hydra.sweeper.n_trials=4"
     settings = "recipe=rashid", "data.validation_fraction=0.1", "hydra/launcher=joblib"
     output = project.app(*SEARCH, *space, *settings, "hydra.sweep.dir=multirun/s")
-    project.run("sh", "-c", output.splitlines()[-1])
+    project.run(output.splitlines()[-1], shell=True)
     folder = project.path / "multirun/s"
     assert results_in(project.path) == results_in(folder / table_in(folder)[0]["folders"])
 

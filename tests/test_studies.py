@@ -1,4 +1,5 @@
 import csv
+import shutil
 
 import pytest
 import yaml
@@ -32,7 +33,7 @@ def test_the_committed_figures_show_the_committed_tables(project):
 
 @pytest.mark.slow
 def test_the_committed_table_can_be_measured_again(project):
-    project.run("cp", "-r", ROOT / "data/raw", "data")
+    shutil.copytree(ROOT / "data/raw", project.path / "data/raw", dirs_exist_ok=True)
     before = (project.path / "studies/results/hidden_size.csv").read_bytes()
     project.repro("--force", "--single-item", "studies/dvc.yaml:measure@hidden_size")
     assert (project.path / "studies/results/hidden_size.csv").read_bytes() == before

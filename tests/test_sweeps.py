@@ -87,7 +87,7 @@ def test_the_last_line_makes_the_best_row_the_tracked_pipeline(project):
     best, other = table_in(folder.path / "s")
     assert float(best["validation_accuracy_mean"]) > float(other["validation_accuracy_mean"])
     assert {best["folders"], other["folders"]} == {"0 1", "2 3"}
-    folder.run("sh", "-c", output.splitlines()[-1])
+    folder.run(output.splitlines()[-1], shell=True)
     assert results_in(project.path) == results_in(folder.path / "s" / best["folders"][0])
     assert "# a file in conf/recipe" in (project.path / "params.yaml").read_text()
 
