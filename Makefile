@@ -10,8 +10,8 @@ repro test test-slow lint setup:
 bench:
 	@$(PYTHON) run.py bench $(ONLY)
 
-portability: setup
-	tests/portability.sh
+portability:
+	tests/portability.sh $(ONLY)
 
 # Needs uv. Each file adds to those before it.
 pins:

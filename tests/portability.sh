@@ -1,32 +1,42 @@
 #!/usr/bin/env bash
-# Runs `digits verify` on other Pythons, on the oldest libraries allowed, and on emulated 64-bit Arm.
-# It needs python3.11, python3.12 and python3.13 on PATH, Debian 12 on x86-64 with the package
-# qemu-user-static, and about 3 GB in TMPDIR. Name parts to run only those: pythons oldest arm.
+# Tries the last commit on other Pythons, on the oldest libraries allowed, on emulated 64-bit Arm
+# and under Wine. Name parts to run only those: pythons oldest arm windows.
+# It needs python3.11 to python3.14 on PATH, Debian 12 on x86-64 with the package qemu-user-static,
+# what tests/wine.sh needs, and about 4 GB in TMPDIR.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-libraries=(numba numpy pillow pyyaml platformdirs safetensors scipy tqdm)
+git clone --quiet . "$scratch/clone"
+cd "$scratch/clone"
+python3.11 -m venv "$scratch/tools"
+"$scratch/tools/bin/pip" install --quiet --disable-pip-version-check -c requirements-test-slow.txt uv
+uv=$scratch/tools/bin/uv
 
-verify_with() { # a Python, then what pip is to install
-    local python=$1 venv=$scratch/venv
-    shift
-    "$python" -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet "$@"
-    echo "== $("$venv/bin/python" -V)," $("$venv/bin/pip" freeze | grep -E '^(numba|numpy)==')
-    "$venv/bin/python" -m pipeline.cli verify
+# These rest on Python's frames and bytecode, or on Numba's insides.
+delicate=(tests/test_{replay,numerics,threads,extending}.py)
+
+verify() { # with the command that starts a Python
+    "$@" -c 'import numba, numpy, platform as p
+print("==", p.machine(), "Python", p.python_version(), "Numba", numba.__version__, "NumPy", numpy.__version__)'
+    "$@" -m pipeline.cli verify
 }
 
 pythons() {
-    for python in ${PYTHONS:-python3.11 python3.12 python3.13}; do
-        verify_with "$python" -c requirements.txt "${libraries[@]}"
+    for python in ${PYTHONS:-python3.11 python3.12 python3.13 python3.14}; do
+        rm -rf .venv
+        "$python" run.py test -q "${delicate[@]}"
+        verify .venv/bin/python
     done
 }
 
 oldest() {
-    local floors
-    floors=$(sed -nE 's/.*"(numba|numpy)>=([0-9.]+).*/\1==\2/p' pyproject.toml)
-    verify_with python3.11 $floors "${libraries[@]}"
+    local python=$scratch/oldest/bin/python
+    python3.11 -m venv --without-pip "$scratch/oldest"
+    "$uv" pip install --quiet --python "$python" --resolution lowest-direct -r pyproject.toml --extra onnx
+    "$uv" pip install --quiet --python "$python" pytest
+    verify "$python"
+    "$python" -m pytest -q "${delicate[@]}"
 }
 
 arm() {
@@ -43,17 +53,11 @@ arm() {
         for package in *.deb; do dpkg-deb --extract "$package" "$root"; done
     ) 2>&1 | { grep -v 'unsandboxed' || true; }
     local site=$root/usr/lib/python3/dist-packages
-    # This one is pure Python and has no wheel, so it cannot go through --platform.
-    .venv/bin/pip wheel --quiet --wheel-dir "$scratch/wheels" -c requirements.txt antlr4-python3-runtime
-    .venv/bin/pip install --quiet --target "$site" --find-links "$scratch/wheels" \
-        --only-binary :all: --python-version 3.11 --no-compile \
-        --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-        -c requirements.txt "${libraries[@]}"
-    local python=(qemu-aarch64-static -cpu neoverse-n1 -L "$root" "$root/usr/bin/python3.11")
-    export PYTHONPATH=$site
-    "${python[@]}" -c 'import platform; print("==", platform.machine(), "under QEMU")'
-    "${python[@]}" -m pipeline.cli verify
-    unset PYTHONPATH
+    "$uv" pip install --quiet --python python3.11 --python-platform aarch64-manylinux_2_28 \
+        --target "$site" -r requirements.txt
+    PYTHONPATH=$site verify qemu-aarch64-static -cpu neoverse-n1 -L "$root" "$root/usr/bin/python3.11"
 }
 
-for part in ${*:-pythons oldest arm}; do "$part"; done
+windows() { tests/wine.sh; }
+
+for part in ${*:-pythons oldest arm windows}; do "$part"; done
