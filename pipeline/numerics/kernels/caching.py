@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ def cached(compile_or_load: Callable[[Any], Any], function: Callable[..., Any]) 
     """Apply a Numba decorator that has `cache=True` and a signature."""
     folder = _folder_of(function)
     checksum = folder / "checksum"
-    with _COMPILING:
+    with _COMPILING, _one_process_in(folder):
         if folder in _LOADED:
             return _LOADED[folder]
         intact = checksum.exists() and checksum.read_bytes() == _checksum(folder)
@@ -75,6 +75,15 @@ def cache_folder() -> Path:
 
 def _folder_of(function: Callable[..., Any]) -> Path:
     return cache_folder() / f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+
+
+def _one_process_in(folder: Path) -> AbstractContextManager[Any]:
+    """Windows cannot delete or replace a file that another job of a sweep is reading."""
+    if os.name != "nt":
+        return nullcontext()
+    from filelock import FileLock
+
+    return FileLock(folder / "lock")
 
 
 def _checksum(folder: Path) -> bytes:
