@@ -82,6 +82,7 @@ def repro(*arguments: str) -> None:
 
 def test(*arguments: str) -> None:
     os.environ["PYTHONUTF8"] = "1"  # the tests' text files are UTF-8, on Windows too
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin whenever a Python starts
     run("pytest", "-n", "2", "--dist", "worksteal", *arguments)
 
 

@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 import sys
 from contextlib import redirect_stdout
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import scipy.io
+from filelock import FileLock
 
 from pipeline import api, cli
 from pipeline.base.digits import Digits, save_digits
@@ -48,13 +50,20 @@ def samples():
 
 @pytest.fixture(scope="session")
 def finished_project(tmp_path_factory, mnist, mnist_test):
-    project = Project.from_checkout(tmp_path_factory.mktemp("finished") / "project")
-    project.use_digits(mnist.take(slice(600)), mnist_test.take(slice(300)))
-    project.edit("conf/recipe/default.yaml", "hidden: [1024]", "hidden: [40]")
-    (project.path / "dvc.lock").unlink()  # it is about other digits
-    project.run("dvc", "repro")
-    project.commit()
-    return project
+    """Each of pytest's workers gets a copy of the one that the first of them makes."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    project = Project(shared / "original/project")
+    with FileLock(shared / "lock"):
+        if not (shared / "done").exists():
+            Project.from_checkout(project.path)
+            project.use_digits(mnist.take(slice(600)), mnist_test.take(slice(300)))
+            project.edit("conf/recipe/default.yaml", "hidden: [1024]", "hidden: [40]")
+            (project.path / "dvc.lock").unlink()  # it is about other digits
+            project.run("dvc", "repro")
+            project.commit()
+            (shared / "done").touch()
+    return project.copy_to(tmp_path_factory.mktemp("finished") / "project")
 
 
 @pytest.fixture

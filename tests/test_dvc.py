@@ -1,16 +1,20 @@
 import json
+import os
+import shutil
 
 import pytest
 
 from pipeline import api
 from pipeline.base.digits import save_digits
+from pipeline.numerics.kernels.caching import cache_folder
 from tests.project import results_in, the_error
 
 AFTER_DATA = ["train", "evaluate", "export"]
 
 
 def changed_metrics(project):
-    return json.loads(project.run("dvc", "metrics", "diff", "--json"))["metrics/scores.json"]
+    changes = json.loads(project.run("dvc", "metrics", "diff", "--json"))
+    return changes[os.path.join("metrics", "scores.json")]
 
 
 def test_an_edit_to_params_yaml_reruns_training_alone_and_is_drawn(project):
@@ -53,6 +57,7 @@ def test_your_own_test_set_gets_a_row_in_the_diff(project, mnist_test):
     assert len(project.run("dvc", "metrics", "show").strip().splitlines()) == 2
 
 
+@pytest.mark.slow
 def test_undoing_an_edit_brings_the_results_back_without_training(project):
     before = results_in(project.path)
     project.edit("params.yaml", "seed: 0", "seed: 1")
@@ -63,6 +68,7 @@ def test_undoing_an_edit_brings_the_results_back_without_training(project):
     assert project.changes() == ""
 
 
+@pytest.mark.slow
 def test_an_edit_to_conf_reruns_what_it_affects(project):
     project.edit("conf/recipe/rashid.yaml", "epochs: 5", "epochs: 4")
     assert project.repro() == ["configure"]
@@ -71,8 +77,10 @@ def test_an_edit_to_conf_reruns_what_it_affects(project):
     assert changed_metrics(project)
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_kernel_reaches_the_compiled_code_in_other_files(project, tmp_path):
-    project.environment["NUMBA_CACHE_DIR"] = str(tmp_path / "numba")
+    shutil.copytree(cache_folder(), tmp_path / cache_folder().name)  # or it would compile twice
+    project.environment["NUMBA_CACHE_DIR"] = str(tmp_path)
     project.repro("--force", "--single-item", "train")
     assert project.changes() == ""
     # Only the exponential is edited, and it is compiled into functions in other files.
@@ -101,6 +109,7 @@ def test_the_same_digits_as_csv_retrain_nothing(project, mnist, mnist_test):
     assert results_in(project.path) == before
 
 
+@pytest.mark.slow
 def test_experiments_keep_the_users_edits_and_comments(project):
     project.edit("params.yaml", "epochs: null", "epochs: 2 # my note")
     project.run("dvc", "exp", "run", "-S", "train.learning_rate=0.1")

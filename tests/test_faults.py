@@ -1,8 +1,8 @@
 """Whatever stops a run, `dvc repro` afterwards ends at the reference hashes."""
 
+import hashlib
 import os
 import random
-import shutil
 import signal
 import time
 
@@ -11,15 +11,26 @@ import pytest
 from tests.project import results_in, the_error
 from tests.systems import not_on_windows
 
-STAGES = ["configure", "inventory", "convert", "augment", "train", "evaluate", "export"]
+pytestmark = pytest.mark.slow
+
+OUTPUT_OF = {
+    "configure": "params.resolved.yaml",
+    "inventory": "data/inventory.txt",
+    "convert": "data/converted/train_images.npy",
+    "augment": "data/augmented/train_images.npy",
+    "train": "models/network.safetensors",
+    "evaluate": "metrics/scores.json",
+    "export": "models/network.txt",
+}
+STAGES = list(OUTPUT_OF)
 
 
-def forget_results(project):
-    """So that every stage must run again."""
-    for folder in (".dvc/cache", "data/converted", "data/augmented", "models"):
-        shutil.rmtree(project.path / folder)
-    for file in ("params.resolved.yaml", "metrics/scores.json"):
-        (project.path / file).unlink()
+def forget_results(project, stage):
+    """So that it must run again, and DVC has no copy of its output to bring back."""
+    output = project.path / OUTPUT_OF[stage]
+    md5 = hashlib.md5(output.read_bytes()).hexdigest()
+    (project.path / ".dvc/cache/files/md5" / md5[:2] / md5[2:]).unlink(missing_ok=True)
+    output.unlink()
 
 
 def assert_recovers(project, expected, killed=False):
@@ -69,13 +80,12 @@ def longer(project, mnist, mnist_test):
     return project, {s: end - start for s, start, end in zip(STAGES, starts, ends, strict=True)}
 
 
-@pytest.mark.slow
 @not_on_windows("process groups to signal")
 def test_twenty_kills_at_random_moments(longer):
     project, seconds = longer
     expected, rng, resumed = results_in(project.path), random.Random(0), 0
     for stage in [*STAGES * 2, *["train", "evaluate"] * 3]:
-        forget_results(project)
+        forget_results(project, stage)
         with project.start("dvc", "repro", start_new_session=True) as process:
             read_until(process, f"Running stage '{stage}'")
             time.sleep(rng.random() * 0.9 * seconds[stage])
@@ -84,12 +94,11 @@ def test_twenty_kills_at_random_moments(longer):
     assert resumed
 
 
-@pytest.mark.slow
 @not_on_windows("process groups to signal")
 def test_ctrl_c_resumes(longer):
     project, _ = longer
     expected = results_in(project.path)
-    forget_results(project)
+    forget_results(project, "train")
     with project.start("dvc", "repro", start_new_session=True) as process:
         assert any(list(project.path.glob("checkpoints/*.checkpoint")) for _ in process.stdout)
         os.killpg(process.pid, signal.SIGINT)
@@ -116,7 +125,7 @@ def test_a_write_that_runs_out_of_room(project):
         resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
 
     expected = results_in(project.path)
-    forget_results(project)
+    forget_results(project, "augment")
     output = project.run("dvc", "repro", fails=True, preexec_fn=limit_file_size)
     assert "cannot write data/augmented/train_images.npy" in the_error(output)
     assert not list(project.path.glob("data/augmented/*"))

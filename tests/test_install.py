@@ -48,7 +48,9 @@ def test_an_installed_copy_writes_the_very_files_of_a_clone(tmp_path, route):
     if route == "wheel":
         outside.run(pip, "wheel", "--no-deps", "--wheel-dir", "dist", source.path)
         [what] = tmp_path.glob("dist/*.whl")
-    outside.run(pip, "install", "--constraint", ROOT / "requirements.txt", what)
+    # pip builds a wheel on the git route too, so there it need only install what `init` imports.
+    options = ["--no-compile"] if route == "wheel" else ["--no-deps", "pyyaml"]
+    outside.run(pip, "install", "--constraint", ROOT / "requirements.txt", *options, what)
     outside.run(tmp_path / "venv/bin/digits", "init", "new")
 
     project = Project(tmp_path / "new")
@@ -56,7 +58,7 @@ def test_an_installed_copy_writes_the_very_files_of_a_clone(tmp_path, route):
     assert tracked(project.path) == tracked(source.path)
     for name in tracked(project.path):
         assert (project.path / name).read_bytes() == (source.path / name).read_bytes(), name
-    if route == "git":  # pip builds a wheel on this route too
+    if route == "git":
         return
     project.edit("params.yaml", "recipe: default", "recipe: bigmoyan")
     project.repro()

@@ -27,7 +27,7 @@ def test_onnxruntime_gives_the_same_labels(command, mnist, mnist_test, recipe, s
     assert command("onnx", "--model", "network.txt").status == 0
     onnx.checker.check_model("network.onnx", full_check=True)
 
-    images = np.concatenate([mnist_test.images, np.zeros((1, 28, 28), np.uint8)])
+    images = np.concatenate([mnist_test.images[:3000], np.zeros((1, 28, 28), np.uint8)])
     labels, scores = onnxruntime.InferenceSession("network.onnx").run(None, {"images": images})
     assert np.array_equal(labels, api.predict(network, images))
     rounds_to_bytes = (

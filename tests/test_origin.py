@@ -40,6 +40,7 @@ marks = '#', "'#", "\\", '\'#', f"{1:#x}"  # it's a "comment
     assert without_comments(reworded) == lines
 
 
+@pytest.mark.slow
 def test_partial_and_failed_runs_leave_the_scores_with_their_own_settings(
     project, command, monkeypatch
 ):

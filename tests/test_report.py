@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from contextlib import chdir
 from xml.etree import ElementTree
 
 import numpy as np
@@ -65,11 +66,12 @@ def test_a_chart_keeps_its_points_inside_and_in_order(ys):
 
 @not_on_windows("< or > in a file's name")
 @pytest.mark.parametrize("recipe", ["default", "bigmoyan"])
-def test_the_page_in_a_browser(project, browser, recipe):
+def test_the_page_in_a_browser(browser, project, command, recipe):
     odd_name = "<img src=x onerror=alert(1)>"
     shutil.copytree(project.path / "data/raw/mnist", project.path / odd_name)
     project.app(f"recipe={recipe}", f"data.path='{odd_name}'", "hydra.run.dir=outputs/run")
-    project.digits("report", "outputs/run")
+    with chdir(project.path):
+        assert command("report", "outputs/run").status == 0
     per_digit = project.json("outputs/run/metrics/per_digit.json")
 
     for width in (1200, 360):

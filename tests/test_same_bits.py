@@ -23,7 +23,8 @@ def x86(cpu, features, openblas, keep=()):
 
 def needs(*features):
     present = platform.machine() in ("x86_64", "AMD64") and all(map(__cpu_features__.get, features))
-    return pytest.mark.skipif(not present, reason=f"needs an x86-64 CPU {' '.join(features)}")
+    skip = pytest.mark.skipif(not present, reason=f"needs an x86-64 CPU {' '.join(features)}")
+    return skip, pytest.mark.slow  # everything is compiled again
 
 
 BELOW_AVX512 = [name for name in __cpu_dispatch__ if "512" not in name and name != "X86_V4"]

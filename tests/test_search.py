@@ -12,6 +12,7 @@ pytestmark = pytest.mark.skipif(not find_spec("optuna"), reason="needs the optun
 SEARCH = "-m", "hydra/sweeper=optuna"
 
 
+@pytest.mark.slow
 def test_a_search_maximises_validation_accuracy_past_diverged_trials(project):
     space = "train.learning_rate=tag(log,interval(0.001,1000))", "model.hidden=[8],[16]"
     search = *SEARCH, *space, "train.epochs=2"

@@ -7,6 +7,7 @@ import yaml
 from tests.project import ROOT
 
 
+@pytest.mark.slow
 def test_a_study_measures_what_the_pipeline_would(project):
     assert project.repro() == []
     grid = {"train.epochs": [3], "augment.angles": [[5]], "seed": [0, 1]}
