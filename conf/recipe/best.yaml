@@ -1,15 +1,18 @@
 # @package _global_
-# The highest accuracy: `fast` with elastic warps, three wide layers and minutes of training.
+# The highest accuracy: `fast` with a wider layer, dropout, elastic warps and many more epochs.
 defaults:
   - fast
   - _self_
 
 warp:
-  scale: 0.08
-  shear: 0.06
-  elastic: 1.1
+  rotation: 10
+  scale: 0.12
+  shear: 0.12
+  shift: 0.8
+  elastic: 0.7
 model:
-  hidden: [1024, 512, 256]
+  hidden: [1024]
 train:
-  epochs: 400
-  learning_rate: 0.15
+  epochs: 100
+  learning_rate: 0.002
+  dropout: 0.1
