@@ -41,7 +41,7 @@ class Team:
     def run(self, parts: int) -> None:
         """Make `self.call`."""
         self.recruit(parts)
-        _lead_once(self.call, self.board)
+        _lead_once(self.call[np.newaxis], self.board)
 
     def recruit(self, size: int) -> None:
         while len(self._helpers) < size - 1:
@@ -73,9 +73,9 @@ def lead(calls: Integers, board: Integers) -> None:
         _wait_while(board[part], _TAKEN)
 
 
-@compiled(int64[::1], int64[:, ::1])
-def _lead_once(call: Integers, board: Integers) -> None:
-    lead(call[np.newaxis], board)
+@compiled(int64[:, ::1], int64[:, ::1])
+def _lead_once(calls: Integers, board: Integers) -> None:
+    lead(calls, board)
 
 
 @compiled(int64[::1], intp)
