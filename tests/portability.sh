@@ -13,9 +13,6 @@ python3.11 -m venv "$scratch/tools"
 "$scratch/tools/bin/pip" install --quiet --disable-pip-version-check -c requirements-test-slow.txt uv
 uv=$scratch/tools/bin/uv
 
-# These rest on Python's frames and bytecode, or on Numba's insides.
-delicate=(tests/test_{replay,numerics,threads,extending}.py)
-
 verify() { # with the command that starts a Python
     "$@" -c 'import numba, numpy, platform as p
 print("==", p.machine(), "Python", p.python_version(), "Numba", numba.__version__, "NumPy", numpy.__version__)'
@@ -25,18 +22,18 @@ print("==", p.machine(), "Python", p.python_version(), "Numba", numba.__version_
 pythons() {
     for python in ${PYTHONS:-python3.11 python3.12 python3.13 python3.14}; do
         rm -rf .venv
-        "$python" run.py test -q "${delicate[@]}"
+        "$python" run.py test -q
         verify .venv/bin/python
     done
 }
 
 oldest() {
     local python=$scratch/oldest/bin/python
-    python3.11 -m venv --without-pip "$scratch/oldest"
+    python3.11 -m venv "$scratch/oldest"
     "$uv" pip install --quiet --python "$python" --resolution lowest-direct -r pyproject.toml --extra onnx
-    "$uv" pip install --quiet --python "$python" pytest
+    "$uv" pip install --quiet --python "$python" -c requirements-test.txt pytest onnxruntime
     verify "$python"
-    "$python" -m pytest -q "${delicate[@]}"
+    "$python" -m pytest -q
 }
 
 arm() {

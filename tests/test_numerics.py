@@ -151,7 +151,8 @@ def test_random_numbers_have_their_distributions():
     kept = [
         np.mean(random_mask(333, 151, 0.3, seed % 10, seed // 10, 0) > 0) for seed in range(200)
     ]
-    assert scipy.stats.kstest(kept, "norm", (0.3, (0.21 / 333 / 151) ** 0.5)).pvalue > 0.01
+    expected = scipy.stats.norm(0.3, (0.21 / 333 / 151) ** 0.5)
+    assert scipy.stats.kstest(kept, expected.cdf).pvalue > 0.01
     orders = [tuple(Stream(seed, "a").permutation(4)) for seed in range(2400)]
     counts = [orders.count(order) for order in set(orders)]
     assert len(counts) == math.factorial(4)
