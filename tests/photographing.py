@@ -28,6 +28,29 @@ def written(digit, size, pen=None):
     return np.asarray(picture.resize(shape, Image.Resampling.BILINEAR)) / np.float32(255)
 
 
+def lettering(rows, rng, size=40, pen=3, gap=0.3, slant=0, broken=False):
+    """Ink from 0 to 1 for rows of pictures of digits. None in a row stands for a space.
+
+    `gap` is a share of the size; below 0, the digits touch. `slant` is in degrees.
+    """
+    ink = np.zeros(((2 * len(rows) + 1) * size, (2 * max(map(len, rows)) + 1) * size), np.float32)
+    for n, row in enumerate(rows):
+        left = size // 2
+        for digit in row:
+            if digit is None:
+                left += size
+                continue
+            strokes = written(digit, int(size * rng.uniform(0.9, 1.1)), pen)
+            if broken:
+                strokes[int(len(strokes) * rng.uniform(0.25, 0.75)) :][: size // 14] = 0
+            top = int(size * (1.7 * n + rng.uniform(0.9, 1.1))) - len(strokes) // 2
+            place = ink[top : top + len(strokes), left : left + strokes.shape[1]]
+            np.maximum(place, strokes, out=place)
+            left += strokes.shape[1] + round(size * gap * rng.uniform(0.6, 1.4))
+    turned = Image.fromarray(ink).rotate(slant, Image.Resampling.BILINEAR, expand=True)
+    return np.array(turned.crop(turned.getbbox()))
+
+
 def _skeleton(mask):
     """Peels each side in turn, sparing the ends of strokes and the pixels that join them."""
     ring = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
@@ -60,7 +83,7 @@ def photograph(
     wander=0.25,
     negative=False,
 ):
-    """A grey picture. With None for `digit`, the paper is empty."""
+    """A grey picture of a digit, of the ink that `lettering` gives, or with None of empty paper."""
     height, width = shape
     y, x = np.mgrid[:height, :width].astype(np.float32)
     y, x = y - height / 2, x - width / 2
@@ -68,7 +91,7 @@ def photograph(
     down, across = y + slope * x, x - slope * y
     scene = 1 - line_darkness * _ruling(lines, down, across, size, rng)
     if digit is not None:
-        ink = written(digit, size, pen)
+        ink = written(digit, size, pen) if digit.dtype == np.uint8 else digit
         if grainy:
             ink = ink * rng.uniform(0.4, 1, ink.shape)
         if broken:

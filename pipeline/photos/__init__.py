@@ -1,1 +1,1 @@
-"""From a real picture of one handwritten digit to an MNIST-style picture."""
+"""From a real picture to the marks of a pen, and from marks to MNIST-style pictures."""

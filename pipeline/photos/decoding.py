@@ -12,7 +12,7 @@ from PIL import Image, ImageChops, ImageFilter
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
-from pipeline.photos.masks import LONGEST_SIDE, reduction
+from pipeline.photos.masks import reduction, working_reduction
 
 MAX_PIXELS = 400_000_000
 
@@ -36,11 +36,11 @@ def read_grey(name: str, file: BinaryIO) -> Pixels:
     """The picture upright, and reduced if a side is over `LONGEST_SIDE`."""
     with _size_limit(name):
         picture: Image.Image = Image.open(file, formats=_FORMATS)
-        factor = reduction(picture.size, LONGEST_SIDE)
+        factor = working_reduction(picture.size)
         picture.draft(None, (max(1, picture.width // factor), max(1, picture.height // factor)))
         picture.load()
         picture = _eight_bit(_upright(picture))
-        picture = picture.reduce(reduction(picture.size, LONGEST_SIDE))
+        picture = picture.reduce(working_reduction(picture.size))
     grey = np.asarray(_clearest_grey(picture))
     if picture.mode == "RGBA":
         return _flattened(grey, np.asarray(picture.getchannel("A")))
@@ -94,7 +94,7 @@ def _clearest_grey(picture: Image.Image) -> Image.Image:
         return brightness
 
     def contrast(band: Image.Image) -> int:
-        band = band.reduce(reduction(band.size, LONGEST_SIDE // 3))
+        band = band.reduce(reduction(band.size, 400))
         blurred = band.filter(ImageFilter.BoxBlur(max(band.size) // 32 + 1))
         return int(np.asarray(ImageChops.difference(band, blurred)).max())
 

@@ -2,57 +2,70 @@
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from pipeline.base.arrays import Pixels
-from pipeline.photos.masks import Mask, box_of, fitted, level, stroke_width
+from pipeline.photos.masks import Mask, bordered, box_of, fitted, resized, stroke_width
 from pipeline.photos.measures import DIGIT_SHARE, centres
 
-_STROKE_SHARE = 0.11  # of the digit's size: about the median width in MNIST
-_BOLDEST_SHARE = 0.15
+_MNIST_PEN = 0.11  # as a share of the digit's size: about the median width in MNIST
+_READER_PEN = 0.08  # thinner, which keeps small loops open
+_BOLDEST = 1.4  # times the wanted width; bolder strokes are thinned
 _WIDEST = 0.8  # width over height; about the median in MNIST, and wider digits are misread more
-_FINE = 100  # the digit's size while its strokes are adjusted
+_FINE = 54  # the digit's size while its strokes are adjusted
 
 
 def framed(ink: Pixels, side: int, size: int | None = None) -> Pixels:
-    """`size` is the digit's height in pixels, where it is not to be MNIST's share of the side."""
-    strokes = _in_usual_pen(_strokes(ink))
+    """For any network. `size` is the digit's height, where it is not to be MNIST's share."""
+    strokes = in_pen(ink, _MNIST_PEN)
     height, width = strokes.shape
     size = size or round(DIGIT_SHARE * side)
     width = min(max(1, round(size * width / height)), round(size * _WIDEST))
-    digit = Image.fromarray(strokes * np.uint8(255)).resize((width, size), Image.Resampling.BOX)
-    return _centred(np.asarray(digit), side)
+    digit = resized(strokes * np.uint8(255), size, width, Image.Resampling.BOX)
+    down, across = centres(digit[np.newaxis])[0].tolist()
+    return _placed(digit, side, side / 2 - down, side / 2 - across)
 
 
-def _strokes(ink: Pixels) -> Mask:
-    """Cut at half the darkness nearby, so that where the pen ran light it is kept too."""
-    full = level(ink[ink > 0], 90)
-    if max(ink.shape) < _FINE:
-        ink = fitted(np.pad(ink, 1), _FINE)
-    nearby = ndimage.maximum_filter(ink, max(ink.shape) // 8)
-    strokes = ink > np.clip(nearby, full // 2, full) // 2
-    strokes = strokes[box_of(strokes)]
-    fine = fitted(strokes * np.uint8(255), _FINE, Image.Resampling.BOX)
-    return fine > fine.max() // 4
+def in_proportion(ink: Pixels, side: int) -> Pixels:
+    """For the reader's network, which must see that two digits are wider than one."""
+    strokes = in_pen(ink, _READER_PEN)
+    digit = fitted(strokes * np.uint8(255), side - 4, Image.Resampling.BOX)
+    return _placed(digit, side, (side - digit.shape[0]) / 2, (side - digit.shape[1]) / 2)
 
 
-def _in_usual_pen(strokes: Mask) -> Mask:
+def in_pen(ink: Pixels, share: float) -> Mask:
+    """The strokes of cropped `ink`, at one size, and `share` of that size wide."""
+    fine = fitted(ink, _FINE)
+    strokes = fine > int(fine.max()) * 2 // 5
+    if max(ink.shape) > 2 * _FINE:  # a line thinner than a pixel is faint by now
+        strokes = fine > int(fine.max()) // 4
     width = stroke_width(strokes)
-    if width < _STROKE_SHARE * _FINE:
-        # Both sides of a stroke grow, and the digit grows with them.
-        growth = (_STROKE_SHARE * _FINE - width) / (2 - 2 * _STROKE_SHARE)
-        strokes = ndimage.distance_transform_edt(~np.pad(strokes, int(growth) + 1)) <= growth + 0.5
-    elif width > _BOLDEST_SHARE * _FINE:
-        excess = (width - _BOLDEST_SHARE * _FINE) / 2
-        strokes = ndimage.distance_transform_edt(np.pad(strokes, 1)) > excess + 0.5
+    if width > _BOLDEST * share * _FINE:  # blur may have filled a loop; its middle is still lighter
+        strokes = fine > int(fine.max()) * 3 // 5
+        width = stroke_width(strokes)
+    # Both sides of a stroke grow, and the digit grows with them.
+    for step in range(round((share * _FINE - width) / (2 - 2 * share))):
+        strokes = _grown(strokes, with_corners=step % 2 == 1)
+    for step in range(round((width - _BOLDEST * share * _FINE) / 2)):
+        thinner = ~_grown(~bordered(strokes), with_corners=step % 2 == 1)[2:-2, 2:-2]
+        strokes = thinner if thinner.any() else strokes
     return strokes[box_of(strokes)]
 
 
-def _centred(digit: Pixels, side: int) -> Pixels:
-    top, left = (
-        min(max(round(side / 2 - centre), 0), side - size)
-        for centre, size in zip(centres(digit[np.newaxis])[0].tolist(), digit.shape, strict=True)
-    )
+def _grown(mask: Mask, with_corners: bool) -> Mask:
+    """By a pixel each way. With corners every other time, a dot grows nearly round."""
+    grown = bordered(mask)
+    grown[:-2, 1:-1] |= mask
+    grown[2:, 1:-1] |= mask
+    middle = grown[:, 1:-1].copy() if with_corners else mask
+    rows = slice(None) if with_corners else slice(1, -1)
+    grown[rows, :-2] |= middle
+    grown[rows, 2:] |= middle
+    return grown
+
+
+def _placed(digit: Pixels, side: int, top: float, left: float) -> Pixels:
+    height, width = digit.shape
+    top, left = min(max(round(top), 0), side - height), min(max(round(left), 0), side - width)
     picture = np.zeros((side, side), np.uint8)
-    picture[top : top + digit.shape[0], left : left + digit.shape[1]] = digit
+    picture[top : top + height, left : left + width] = digit
     return picture

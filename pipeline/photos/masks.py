@@ -12,7 +12,9 @@ from pipeline.base.arrays import Integers, Pixels
 Mask = NDArray[np.bool_]
 Box = tuple[slice, slice]
 
-LONGEST_SIDE = 1200  # to work at: a ballpoint's line on a whole page is still a pixel wide
+_WORKING_PIXELS = 2_200_000  # a ballpoint's line on a whole page is then still a pixel wide
+_LONGEST_SIDE = 8000
+
 
 
 def pieces(mask: Mask) -> tuple[NDArray[np.int32], int]:
@@ -28,12 +30,19 @@ def piece_shapes(mask: Mask) -> Integers:
 
 def box_of(mask: Mask) -> Box:
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
+
+
+def bordered(mask: Mask) -> Mask:
+    """`np.pad(mask, 1)`, which is slow for small masks."""
+    larger = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2), bool)
+    larger[1:-1, 1:-1] = mask
+    return larger
 
 
 def stroke_width(mask: Mask) -> float:
     """Area over length, where the length is half the outline."""
-    padded = np.pad(mask, 1)
+    padded = bordered(mask)
     down, across = padded[1:] != padded[:-1], padded[:, 1:] != padded[:, :-1]
     corners = np.count_nonzero(down[:, 1:] != down[:, :-1])
     # Cutting each corner turns a staircase into the slope that it stands for.
@@ -51,13 +60,48 @@ def reduction(shape: tuple[int, ...], longest_side: int) -> int:
     return max(1, math.ceil(max(shape) / longest_side))
 
 
+def working_reduction(shape: tuple[int, ...]) -> int:
+    """The whole factor that brings a picture down to the size at which it is read."""
+    by_area = math.ceil(math.sqrt(math.prod(shape) / _WORKING_PIXELS))
+    return max(by_area, reduction(shape, _LONGEST_SIDE))
+
+
 def reduced(grey: Pixels, longest_side: int) -> Pixels:
     """Smaller by a whole factor, if it is too long."""
     return np.asarray(Image.fromarray(grey).reduce(reduction(grey.shape, longest_side)))
+
+
+def resized(grey: Pixels, height: int, width: int, method: Image.Resampling) -> Pixels:
+    return np.asarray(Image.fromarray(grey).resize((width, height), method))
 
 
 def fitted(
     grey: Pixels, longest_side: int, method: Image.Resampling = Image.Resampling.BILINEAR
 ) -> Pixels:
     height, width = (max(1, round(n * longest_side / max(grey.shape))) for n in grey.shape)
-    return np.asarray(Image.fromarray(grey).resize((width, height), method))
+    return resized(grey, height, width, method)
+
+
+def running_maximum(grey: Pixels, window: int) -> Pixels:
+    """Of the square around each pixel."""
+    reach = window // 2
+    return _maximum_of_boxes(np.pad(grey, reach), 2 * reach + 1, 2 * reach + 1)
+
+
+def closed(grey: Pixels, down: int, across: int) -> Pixels:
+    """With every valley filled that a box of this size does not fit into."""
+    down, across = min(down, len(grey) + 2), min(across, grey.shape[1] + 2)
+    # Repeating the border makes a valley along it wide.
+    padded = np.pad(grey, ((down - 1, down - 1), (across - 1, across - 1)), "edge")
+    return ~_maximum_of_boxes(~_maximum_of_boxes(padded, down, across), down, across)
+
+
+def _maximum_of_boxes(grey: Pixels, down: int, across: int) -> Pixels:
+    """Of every box that fits inside. By doubling, it is many times faster than SciPy's filter."""
+    for size in down, across:
+        covered = 1
+        while covered < size:
+            step = min(covered, size - covered)
+            grey, covered = np.maximum(grey[:-step], grey[step:]), covered + step
+        grey = grey.T
+    return grey

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from pipeline.base.arrays import Pixels
-from pipeline.photos.masks import level, reduced
+from pipeline.photos.masks import closed, level, reduced
 
 _SURVEY_SIDE = 200  # enough to judge a picture as a whole
 _COARSEST_SIDE = 12  # at which the boldest strokes are thin, but a sheet on a table is not
@@ -34,10 +34,30 @@ def dark_on_light(grey: Pixels) -> Pixels:
 
 
 def smoothed(grey: Pixels) -> Pixels:
-    """With the grain evened out, if there are pixels to spare."""
-    if max(grey.shape) <= _SURVEY_SIDE:
-        return grey
-    return np.asarray(Image.fromarray(grey).filter(ImageFilter.BoxBlur(1)))
+    """With the grain of the paper and of the pencil evened out."""
+    return np.asarray(Image.fromarray(grey).filter(ImageFilter.BoxBlur(0.5)))
+
+
+def is_two_tone(grey: Pixels) -> bool:
+    """As a drawing or a clean scan is, which has no shadows to be misled by."""
+    grey = grey[:: 1 + len(grey) // _SURVEY_SIDE]
+    from_extremes = np.minimum(grey - grey.min(), grey.max() - grey)
+    return level(from_extremes, 75) < int(np.ptp(grey)) // 12
+
+
+def ink_in_drawing(grey: Pixels) -> Pixels:
+    """Here the paper is even, so a stroke may be of any width, and lie along the border."""
+    paper = level(grey[grey >= grey.max() - np.ptp(grey) // 2], 40)
+    return paper - np.minimum(smoothed(grey), paper)
+
+
+def ink_in_photo(grey: Pixels) -> tuple[Pixels, int]:
+    """How much darker each pixel is than the grain of its paper, and how dark that grain is."""
+    grey = smoothed(grey)
+    ink = ink_on(grey, window_for(grey))
+    # The paper is taken from its brightest grains, so bare paper's level measures the noise.
+    grain = level(ink[::2, ::2], 30)
+    return np.maximum(ink, grain) - np.uint8(grain), grain
 
 
 def ink_on(grey: Pixels, window: int) -> Pixels:
@@ -65,20 +85,7 @@ def window_for(grey: Pixels) -> int:
 
 def _paper(grey: Pixels, window: int) -> Pixels:
     """With everything dark and narrower than `window` painted over. Wide shadows stay."""
-    down, across = (min(window, size + 2) for size in grey.shape)
-    # Repeating the border makes a strip of table along it wide, too.
-    padded = np.pad(grey, ((down - 1, down - 1), (across - 1, across - 1)), "edge")
-    brightest = _running_maximum(_running_maximum(padded, down).T, across)
-    return ~_running_maximum(_running_maximum(~brightest, across).T, down)
-
-
-def _running_maximum(grey: Pixels, rows: int) -> Pixels:
-    """Of every `rows` rows in turn. By doubling, it is many times faster than SciPy's filter."""
-    covered = 1
-    while covered < rows:
-        step = min(covered, rows - covered)
-        grey, covered = np.maximum(grey[:-step], grey[step:]), covered + step
-    return grey
+    return closed(grey, window, window)
 
 
 def _edges(grey: Pixels) -> Pixels:

@@ -1,75 +1,118 @@
 """Removing the lines of ruled, squared and boxed paper."""
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from pipeline.base.arrays import Pixels
-from pipeline.photos.masks import Mask, box_of, level, piece_shapes, stroke_width
+from pipeline.photos.masks import Mask, bordered, closed, level, piece_shapes, pieces, running_maximum, stroke_width
 
-Lengths = NDArray[np.int16]
-
-_STEP = 5  # a line may climb one pixel in this many, so tilted and bent paper will do
-_MANY_LINES = 4  # more than any digit has side by side
-_SHORTEST = 10 * _STEP
+_BLOCK = 4  # columns that are looked at as one
+_CLIMBS = range(-5, 6)  # in pixels for each 16 across: up to 17 degrees
 _SLENDER = 16  # a printed line is at least this many times as long as it is thick
-_DARKER_PEN = 1.6  # ink this much darker than a line is the digit's, even where it follows it
+_DARKER_PEN = 1.5  # ink this much darker than a line is a digit's, even where it follows the line
 
 
-def without_lines(ink: Pixels, faintest: int) -> Pixels:
-    marked = ink >= faintest
-    if not marked.any():
-        return ink
-    across, down = _run_lengths(marked), _run_lengths(marked.T).T
-    widest, tallest = _longest_strokes(marked, across, down)
-    lines = [
-        (found, axis) for axis, found in enumerate([across > widest, down > tallest]) if found.any()
-    ]
-    rest = ink.copy()
-    for found, _ in lines:
-        rest[found & (ink < _DARKER_PEN * level(ink[found], 80))] = 0
-    for found, axis in lines:  # a stroke that crosses a line goes on at both sides of it
-        gap = 2 * int(stroke_width(found)) + 3
-        bridged = ndimage.grey_closing(rest, (1, gap) if axis else (gap, 1))
-        rest[found] = np.minimum(bridged, ink)[found]
-    return rest
+class Lines(NamedTuple):
+    """Those that run one way. Upright ones are handled as level ones, in the transposed picture."""
+
+    are_upright: bool
+    where: Mask
+    count: int
+    length: int  # of the longest
+    width: float
+    darkness: int
+
+    @property
+    def share(self) -> float:
+        """Of the picture, that they run across."""
+        return self.length / self.where.shape[1]
 
 
-def _longest_strokes(marked: Mask, across: Lengths, down: Lengths) -> tuple[float, float]:
-    """The longest level and upright runs that can be the digit's: any longer is a line."""
-    (rows, row_count), (columns, column_count) = _parallels(across), _parallels(down.T)
-    widest, tallest = int(across.max()), int(down.max())
-    if min(row_count, column_count) >= 2:
-        height, width = marked[box_of(rows | columns.T)].shape
-        if widest > 0.8 * width and tallest > 0.8 * height:  # they meet in a box or a grid
-            # A 1 may nearly fill a box. The lines of a grid vary more, with the perspective.
-            return 0.75 * widest, (0.88 if row_count == 2 else 0.75) * tallest
-    if row_count >= _MANY_LINES and 3 * widest > min(marked.shape):
-        # The sheet, and so its margin line, may not fill the picture.
-        return 0.6 * widest, 0.9 * len(rows[box_of(rows)])
-    height, width = marked.shape
-    tallest_piece = int(piece_shapes(marked)[:, 0].max())
-    return min(0.97 * width, max(width / 2, 2 * tallest_piece)), 0.97 * height
+def lines_in(ink: Pixels, marked: Mask) -> tuple[list[Lines], bool]:
+    """What may be printed lines, and whether they are so beyond doubt."""
+    level_ones, upright = _longest(False, marked, ink), _longest(True, marked.T, ink.T)
+    if level_ones and upright and _enclose(level_ones, upright):
+        both = [level_ones, upright]
+        return both, all(lines.length > 2 * _SLENDER * lines.width for lines in both)
+    # A digit's upright strokes are long too, so an upright line must cross the picture.
+    found = [x for x in (level_ones, upright) if x and (x is level_ones or x.share > 0.85)]
+    return found, any(_are_ruling(lines, marked) for lines in found)
 
 
-def _parallels(lengths: Lengths) -> tuple[Mask, int]:
-    """The runs about as long as the longest, and how many of them could be printed lines."""
-    longest = int(lengths.max())
-    runs = lengths > 0.8 * longest
-    if longest < max(_SHORTEST, _SLENDER * stroke_width(runs)):
-        return runs, 0
-    return runs, int(np.count_nonzero(piece_shapes(runs)[:, 1] > 0.7 * longest))
+def _enclose(level_ones: Lines, upright: Lines) -> bool:
+    """As a box or a grid does."""
+    if min(level_ones.count, upright.count) < 2:
+        return False
+    together = running_maximum((level_ones.where | upright.where.T).view(np.uint8), 7)[::3, ::3]
+    outside, _ = ndimage.label(~bordered(together > 0))
+    return bool(9 * np.count_nonzero(outside != 1) > level_ones.length * upright.length / 2)
 
 
-def _run_lengths(marked: Mask) -> Lengths:
-    """For each marked pixel, the length of the longest nearly level path through it."""
-    height, width = marked.shape
-    columns = np.pad(marked.T, ((0, -width % _STEP), (0, 0)))
-    blocks = columns.reshape(-1, _STEP, height).max(axis=1)
-    # Count the blocks along each path, from the left and from the right at once.
-    counts = np.zeros((len(blocks) + 1, 2, height + 2), np.int16)
-    for n, block in enumerate(np.stack([blocks, blocks[::-1]], axis=1)):
-        above, beside, below = counts[n, :, :-2], counts[n, :, 1:-1], counts[n, :, 2:]
-        counts[n + 1, :, 1:-1] = (np.maximum(np.maximum(above, below), beside) + 1) * block
-    through = counts[1:, 0, 1:-1] + counts[:0:-1, 1, 1:-1] - 1
-    return np.repeat(_STEP * through, _STEP, axis=0)[:width].T * marked
+def _are_ruling(lines: Lines, marked: Mask) -> bool:
+    if lines.length < 2 * _SLENDER * lines.width:
+        return False
+    if lines.are_upright or lines.count >= 4:
+        return lines.count >= 4 and lines.share > 0.6
+    return lines.share > 0.9 and bool(lines.length > 1.8 * piece_shapes(marked)[:, 0].max())
+
+
+def without_lines(ink: Pixels, all_lines: list[Lines]) -> Pixels:
+    """Where a stroke crosses or touches a line, the ink is thicker or darker, and stays."""
+    ink = ink.copy()
+    for lines in all_lines:
+        view = ink.T if lines.are_upright else ink
+        thick = ~closed(~view, round(lines.width) + 3, 1)
+        is_own = lines.where & (view < _DARKER_PEN * lines.darkness)
+        view[is_own] = thick[is_own]
+    return ink
+
+
+def _longest(are_upright: bool, marked: Mask, ink: Pixels) -> Lines | None:
+    """The straight runs about as long as the longest, if they are thin enough for lines."""
+    straight = _straight(marked)
+    labels, _ = pieces(straight)
+    lengths = np.array([0, *(box[1].stop - box[1].start for box in ndimage.find_objects(labels))])
+    longest = _BLOCK * int(lengths.max())
+    if longest < min(marked.shape) // 4 or not longest:
+        return None
+    is_long = lengths > 0.6 * lengths.max()
+    if is_long.sum() >= 4:  # on ruled paper, some lines are broken or run out of the picture
+        is_long = lengths > lengths.max() // 3
+    near = np.repeat(is_long[labels], _BLOCK, axis=1)[:, : marked.shape[1]]
+    found = near & marked
+    width = stroke_width(found)
+    if longest < _SLENDER * width or not found.any():
+        return None
+    count = round(np.count_nonzero(found) / (width * longest))
+    darkness = level(running_maximum(ink, 3)[found], 60)
+    return Lines(are_upright, near, count, longest, width, darkness)
+
+
+def _straight(marked: Mask) -> Mask:
+    """The blocks in and beside straight, nearly level runs: an opening by a line at each slope."""
+    columns = np.pad(marked.T, ((0, -marked.shape[1] % _BLOCK), (1, 1)))
+    blocks = columns.reshape(-1, _BLOCK, len(marked) + 2).max(axis=1)  # (blocks, rows)
+    blocks[1:-1] |= blocks[:-2] & blocks[2:]  # a line may be dotted
+    blocks = blocks[:, :-2] | blocks[:, 1:-1] | blocks[:, 2:]
+    steps = (1, 2, 4, 8) if len(blocks) > 64 else (1, 2, 4)  # each doubles the length of the runs
+    found = np.zeros_like(blocks)
+    for climb in _CLIMBS:
+        shifts, runs = [(step, round(step * _BLOCK * climb / 16)) for step in steps], blocks
+        for across, down in shifts:
+            runs = runs & _shifted(runs, across, down)
+        if runs.any():
+            for across, down in shifts:
+                runs = runs | _shifted(runs, -across, -down)
+            found |= runs
+    return found.T
+
+
+def _shifted(mask: Mask, *offsets: int) -> Mask:
+    def spans(sign: int) -> tuple[slice, ...]:
+        return tuple(slice(n, None) if n >= 0 else slice(n) for n in np.multiply(offsets, sign))
+
+    moved = np.zeros_like(mask)
+    moved[spans(1)] = mask[spans(-1)]
+    return moved

@@ -1,0 +1,1 @@
+"""Reading every digit in a picture, with the network that training/ makes."""

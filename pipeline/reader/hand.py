@@ -1,0 +1,96 @@
+"""The size and darkness of a page's writing, by which dirt, creases and edges are told from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.base.arrays import Doubles
+from pipeline.photos.marks import Mark
+from pipeline.reader.judging import NOT_A_DIGIT, Judge
+
+LEAST_HEIGHT = 8  # in pixels, for a digit to have a shape
+_LEAST_EVIDENCE = 400  # darkness times height: a digit may be small or faint, but not both
+_MOST_ASKED = 300
+
+
+@dataclass(frozen=True)
+class Hand:
+    height: float
+    darkness: float
+    pen: float
+    page: tuple[int, ...]  # its shape
+
+    def fit(self, mark: Mark) -> Doubles:
+        """From 0 to 1 for each digit: whether this hand would write it so, whatever its strokes."""
+        size, darkness = mark.height / self.height, mark.darkness / self.darkness
+        fit = np.full(10, ramp(size, 0.25, 0.55) * ramp(darkness, 0.2, 0.5) * _is_stroke(mark))
+        fit *= ramp(mark.pen / self.pen, 4, 2.5)
+        # A broad mark that is faint as well is a shadow.
+        fit *= ramp(mark.darkness * max(self.page) / mark.pen, 400, 800)
+        # Any scratch, comma or edge looks like a 1, so more is asked of it.
+        fit[1] *= ramp(size, 0.4, 0.75) * ramp(size, 3, 1.8) * ramp(darkness, 0.35, 0.65)
+        fit[1] *= not _is_an_edge(mark, self.page)
+        return fit
+
+    def is_dot(self, mark: Mark) -> bool:
+        return max(mark.height, mark.width) < min(2.5 * self.pen, self.height / 4)
+
+    def is_full_stop(self, mark: Mark) -> bool:
+        """A dot that the pen made."""
+        is_bold = mark.area > self.pen * self.pen / 2 and mark.darkness > 0.6 * self.darkness
+        return is_bold and self.is_dot(mark)
+
+    def is_cut_off(self, mark: Mark) -> bool:
+        """By the border, where the picture is not simply cropped to the writing."""
+        height, width = self.page
+        at_border = mark.top == 0 or mark.left == 0 or mark.bottom == height or mark.right == width
+        return at_border and min(self.page) > 2 * self.height
+
+
+def hand_of(marks: Sequence[Mark], page: tuple[int, ...], judge: Judge) -> Hand | None:
+    """That of the marks that are most clearly digits."""
+    marks = [mark for mark in marks if mark.height >= LEAST_HEIGHT and _is_stroke(mark)]
+    marks = sorted(marks, key=lambda mark: -mark.darkness * mark.height)[:_MOST_ASKED]
+    if not marks:
+        return None
+    weights = [
+        (1.03 - chances[NOT_A_DIGIT] - 0.7 * chances[1])
+        * (mark.darkness * mark.darkness * min(mark.height, mark.length / 2))
+        * (0.05 if _is_an_edge(mark, page) else 1)
+        for mark, chances in zip(marks, judge.chances(marks), strict=True)
+    ]
+    return Hand(
+        weighted_median([mark.height for mark in marks], weights),
+        weighted_median([mark.darkness for mark in marks], weights),
+        weighted_median([mark.pen for mark in marks], weights),
+        page,
+    )
+
+
+def weighted_median(values: Sequence[float], weights: Sequence[float]) -> float:
+    order = np.argsort(values, kind="stable")
+    totals = np.array(weights)[order].cumsum()
+    return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])
+
+
+def ramp(value: float, zero_at: float, one_at: float) -> float:
+    share = min(max((value - zero_at) / (one_at - zero_at), 0.0), 1.0)
+    return share * share
+
+
+def _is_stroke(mark: Mark) -> float:
+    """As opposed to a blot, whose size is about twice its pen's width, or a faint speck."""
+    if mark.height < LEAST_HEIGHT or mark.darkness * mark.height < _LEAST_EVIDENCE:
+        return 0
+    return ramp(mark.height / mark.pen, 2.2, 3.2) * ramp(mark.darkness, 16, 28)
+
+
+def _is_an_edge(mark: Mark, page: tuple[int, ...]) -> bool:
+    """A straight line that is too thin for a 1, by the stricter measure if it meets the border."""
+    if mark.length > 1.2 * mark.height + mark.width / 2:
+        return False
+    sides = [mark.ink[:, 0]] * (mark.left == 0) + [mark.ink[:, -1]] * (mark.right == page[1])
+    is_along = any(3 * np.count_nonzero(side) > mark.height for side in sides)
+    runs_out = mark.top == 0 or mark.bottom == page[0]
+    return mark.height > mark.pen * (10 if is_along else 35 if runs_out else 100)

@@ -1,0 +1,111 @@
+"""Reading one row: of all the ways to part its ink into digits and dirt, the likeliest.
+
+The row's marks, and the slices of those that are not clearly one digit, stand in a line. Each short
+run of them is a guess at a digit, which the network weighs. chains.py then chooses among them.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.photos.cutting import slices
+from pipeline.photos.marks import Mark, gap_between, joined
+from pipeline.reader.chains import Digit, Guess, likeliest
+from pipeline.reader.hand import Hand, ramp
+from pipeline.reader.judging import NOT_A_DIGIT, Judge
+
+_CLEAR = 0.97  # a mark that is a digit with this chance is not cut
+_WIDEST, _WIDEST_GAP = 1.8, 0.35  # of a digit, in heights of the writing
+_MOST_PIECES = 14
+# How much less likely a reading is for each of these.
+_CUT = 0.2  # a digit that touches the next
+_CLOSE = 0.2  # one that nearly does
+_JOIN = 0.6  # a digit's loose stroke
+_LEFT_OUT = 0.01  # as much ink as a digit has, that is no digit
+
+
+class _Piece(NamedTuple):
+    mark: Mark
+    source: Mark  # that it was cut from, or itself
+
+
+def read_row(marks: list[Mark], hand: Hand, judge: Judge) -> list[Digit]:
+    pieces = _pieces(_without_dots(marks, hand), hand, judge)
+    if not pieces:
+        return []
+    runs, partings = list(_runs(pieces, hand)), _partings(pieces, hand)
+    guesses = []
+    for (start, stop, mark), chances in zip(runs, judge.chances([m for *_, m in runs]), strict=True):
+        chances = chances[:NOT_A_DIGIT] * hand.fit(mark)
+        value, likeness, parting = int(chances.argmax()), math.fsum(chances), partings[stop]
+        if likeness:
+            prior = parting * _joining(pieces[start:stop], hand)
+            guesses.append(Guess(start, stop, mark, value, prior, chances[value], likeness))
+        if stop == start + 1 or mark.area == pieces[start].source.area:
+            chance, prior = 1.001 - likeness, parting * _leaving_out(mark, hand)
+            guesses.append(Guess(start, stop, mark, None, prior, chance, chance))
+    return likeliest(guesses)
+
+
+def _without_dots(marks: list[Mark], hand: Hand) -> list[Mark]:
+    """But a dot under a stroke stays with it, or a question mark would be a 7."""
+    strokes = [mark for mark in marks if not hand.is_dot(mark)]
+    for dot in (mark for mark in marks if hand.is_full_stop(mark)):
+        for n, mark in enumerate(strokes):
+            is_under = 0 <= dot.top - mark.bottom < 0.4 * mark.height
+            if is_under and mark.left < dot.left and dot.right < mark.right:
+                strokes[n] = joined([mark, dot])
+    return strokes
+
+
+def _pieces(marks: list[Mark], hand: Hand, judge: Judge) -> list[_Piece]:
+    placed: list[tuple[int, _Piece]] = []
+    for mark, chances in zip(marks, judge.chances(marks), strict=True):
+        may_be_more = mark.width > 0.55 * hand.height and 0.5 < mark.height / hand.height < 2.5
+        is_clear = chances[:NOT_A_DIGIT].max() > _CLEAR
+        parts = slices(mark, hand.height) if may_be_more and not is_clear else [mark]
+        # Leaning slices overlap, so their own order is kept.
+        places = np.maximum.accumulate([part.left + part.right for part in parts]).tolist()
+        placed += zip(places, (_Piece(part, mark) for part in parts), strict=True)
+    return [piece for _, piece in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _runs(pieces: list[_Piece], hand: Hand) -> Iterator[tuple[int, int, Mark]]:
+    for start, (run, _) in enumerate(pieces):
+        yield start, start + 1, run
+        for stop, (mark, _) in enumerate(pieces[start + 1 : start + _MOST_PIECES], start + 2):
+            if max(gap_between(run, mark)) > _WIDEST_GAP * hand.height:
+                break
+            run = joined([run, mark])
+            if run.width > _WIDEST * max(hand.height, run.height):
+                break
+            yield start, stop, run
+
+
+def _partings(pieces: list[_Piece], hand: Hand) -> list[float]:
+    """For ending a digit before each piece, and after the last."""
+    last = {piece.source: n for n, piece in enumerate(pieces)}
+    weights, reach, right = [], -1, -math.inf
+    for n, (_, source) in enumerate(pieces):
+        is_large = source.length > hand.height / 2
+        is_close = is_large and source.left - right < hand.height / 16
+        weights.append(_CUT if reach >= n else _CLOSE if is_close else 1)
+        reach, right = max(reach, last[source]), max(right, source.right) if is_large else right
+    return [*weights, 1]
+
+
+def _joining(run: list[_Piece], hand: Hand) -> float:
+    first, *others = sorted(dict.fromkeys(p.source for p in run), key=lambda mark: -mark.area)
+    return math.prod(_JOIN * min(1, 1.5 * mark.darkness / first.darkness) for mark in others)
+
+
+def _leaving_out(mark: Mark, hand: Hand) -> float:
+    """1 for a dot or a faint smudge, and the less, the more of the pen's ink it has."""
+    ink = max(0, mark.length - 2.5 * mark.pen) / (2 * hand.height)  # about 1 in a digit
+    ink *= ramp(mark.darkness / hand.darkness, 0.2, 0.7) * ramp(mark.darkness, 15, 60)
+    if hand.is_cut_off(mark):
+        ink *= 0.1
+    digits = max(1, round(min(mark.width, mark.length / 2) / (0.7 * hand.height)))
+    return math.prod([1 / (1 + ink / digits / _LEFT_OUT)] * min(digits, 20))

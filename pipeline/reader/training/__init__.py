@@ -1,0 +1,1 @@
+"""The stages of reader/dvc.yaml, which make and score the network that ships."""

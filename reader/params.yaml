@@ -1,0 +1,39 @@
+# The reader's network. It shares no setting with the recipes in conf/.
+
+examples: # how many are made, besides MNIST's 60,000 training digits
+  swiss_repeats: 4 # of each Swiss digit
+  touching: 20000 # pairs and triples; each gives about five examples
+  apart: 6000
+  damaged: 12000
+  blurred: 8000
+  shapes: 100 # of each in pipeline/reader/training/shapes.py
+  scribbles: 3000
+
+side: 36
+temperature: 0.7 # `python -m pipeline.reader.training.calibrate` finds it
+
+network: # as in docs/settings.md
+  seed: 0
+  warp:
+    rotation: 10
+    scale: 0.12
+    shear: 0.12
+    shift: 0.8
+    elastic: 1.0
+  model:
+    hidden: [640, 256]
+    activation: relu
+    init: fan_in
+    input_range: [0, 2]
+    deskew: true
+    rescale: true
+    features: directions
+  train:
+    loss: cross_entropy
+    epochs: 20
+    batch_size: 256
+    optimizer: adam
+    learning_rate: 0.004
+    schedule: triangle
+    warmup: 0.1
+    label_smoothing: 0.02
