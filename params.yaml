@@ -6,7 +6,7 @@ seed: 0
 
 data:
   path: data/raw/mnist # a file or a folder
-  own: data/own # labelled pictures to add to training; DVC needs a path here, not null
+  own: data/own # labelled pictures to add to training
   own_repeats: null
   train_samples: null # train on only this many, for a learning curve
   validation_fraction: null

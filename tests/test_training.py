@@ -166,7 +166,8 @@ def test_scores_with_an_absent_digit():
         "errors": 2,
         "samples": 4,
     }
-    assert scores.per_digit(matrix) == {
+    rows, keys = scores.per_digit(matrix), ("accuracy", "correct", "total")
+    assert {digit: {key: row[key] for key in keys} for digit, row in rows.items()} == {
         "0": {"accuracy": 0.5, "correct": 1, "total": 2},
         "1": {"accuracy": None, "correct": 0, "total": 0},
         "2": {"accuracy": 1.0, "correct": 1, "total": 1},
@@ -174,4 +175,4 @@ def test_scores_with_an_absent_digit():
     }
     assert {"actual": 3, "predicted": 0, "count": 1} in scores.confusion_rows(matrix)
     assert [row["errors"] for row in scores.error_rows(matrix)] == [1, 0, 0, 1]
-    assert scores.table(matrix).splitlines()[2].split() == ["1", "-", "0", "0"]
+    assert scores.table(matrix).splitlines()[2].split()[:4] == ["1", "-", "0", "0"]

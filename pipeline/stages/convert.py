@@ -3,6 +3,7 @@
 from pipeline.base.digits import Digits, save_digits
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
+from pipeline.base.origin import save_data_settings
 from pipeline.base.preparation import save_preparation
 from pipeline.base.workspace import Workspace
 from pipeline.datasets.converting import Question
@@ -27,6 +28,7 @@ def convert(data: Data, workspace: Workspace) -> None:
     for name, digits in parts.items():
         save_digits(digits, workspace.converted, name)
     save_preparation(preparation, workspace.converted)
+    save_data_settings(data, workspace.converted)
     print(summary(parts))
     print(f"Examples of each class are in {draw(parts['train'])}")
 
