@@ -38,9 +38,14 @@ stages:
       - pipeline/stages/convert.py
       - pipeline/base
       - pipeline/datasets
+      - pipeline/images
+      - pipeline/network
       - pipeline/numerics
       - pipeline/photos
+      - pipeline/reader
       - pipeline/settings
+      - pipeline/weights
+      - reader/network.safetensors # finds the digit in a photo
     params:
       - params.resolved.yaml: [data]
     outs:

@@ -14,10 +14,12 @@ from pipeline.base.preparation import MNIST_SIDE, Preparation
 from pipeline.datasets.arrangement import Pictures
 from pipeline.datasets.converting import for_predicting, for_scoring, for_training
 from pipeline.datasets.in_memory import given_pair, given_pictures
+from pipeline.datasets.pictures import picture_of
 from pipeline.datasets.preparing import prepared_file
 from pipeline.datasets.sources import Source
 from pipeline.network.model import Network
 from pipeline.network.prediction import classify, logits, outputs
+from pipeline.reader import reading
 from pipeline.scoring.answers import all_scores
 from pipeline.scoring.scores import confusion_matrix
 from pipeline.settings.checking import checked_settings
@@ -30,6 +32,7 @@ __all__ = [
     "evaluate",
     "load",
     "predict",
+    "read",
     "read_picture",
     "save",
     "scores",
@@ -70,10 +73,17 @@ def evaluate(
     return all_scores(confusion_matrix(digits.labels, predicted, network.sizes[-1]))
 
 
+def read(path: str | PathLike[str], network: Network | None = None) -> dict[str, Any]:
+    """Every digit in a picture file: `file`, `text` and `digits`, as `digits read --json` gives."""
+    if network:
+        reading.check_reads_digits(network, "the network")
+    return reading.read(picture_of(Source.on_disk(str(path), path)), network).record(str(path))
+
+
 def read_picture(
     path: str | PathLike[str], side: int = MNIST_SIDE, network: Network | None = None
 ) -> Pixels | None:
-    """The digit in a photo or drawing, or None if there is none.
+    """The digit in a photo or drawing, or None if there is none. Several are an error.
 
     It is drawn as the training digits of `network` were, or else as MNIST's are.
     """

@@ -24,9 +24,11 @@ def _parser() -> ArgumentParser:
             add_to(subparser)
 
     command("init", "write a complete project, ready for `dvc repro`", _init)
-    command("predict", "read the digits in pictures, folders or tables", _model, _data, _predict)
+    command("read", "read the numbers in photos, scans and drawings", _read)
+    command("predict", "classify pictures of one digit each, or tables", _model, _data, _predict)
     command("evaluate", "score a network on labelled data", _model, _data, _evaluate)
-    command("draw", "serve a drawing pad on this machine", _model, _draw)
+    command("draw", "serve a drawing pad on this machine", _draw)
+    command("collect", "cut a sheet of your digits into training and test pictures", _collect)
     command("show", "print a run's scores, digit by digit", _one_run)
     command("experiments", "list the DVC experiments on this commit, with what each changed")
     command("compare", "say how two runs or groups differ, and whether it is luck", _compare)
@@ -66,6 +68,20 @@ def _init(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
 
 
+def _read(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", type=Path, nargs="+", metavar="PATH")
+    parser.add_argument("--model", type=Path, metavar="FILE", help="default: the reader's own")
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--boxes", type=Path, metavar="DIR", help="save each picture with its boxes drawn, as PNG"
+    )
+
+
+def _collect(parser: ArgumentParser) -> None:
+    parser.add_argument("photo", type=Path, metavar="PHOTO", help="a row for each digit, 0 to 9")
+    parser.add_argument("--text", help='what is written instead, with / between rows: "2027 / 314"')
+
+
 def _predict(parser: ArgumentParser) -> None:
     parser.add_argument("paths", type=Path, nargs="+", metavar="PATH")
     parser.add_argument(
@@ -81,6 +97,8 @@ def _evaluate(parser: ArgumentParser) -> None:
 
 
 def _draw(parser: ArgumentParser) -> None:
+    about = f"default: {Workspace().network}, or without it the reader's own"
+    parser.add_argument("--model", type=Path, metavar="FILE", help=about)
     parser.add_argument(
         "--port", type=int, default=8028, help="default: %(default)s; 0 for any free one"
     )

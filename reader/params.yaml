@@ -1,13 +1,13 @@
 # The reader's network. It shares no setting with the recipes in conf/.
 
+swiss_repeats: 4 # each Swiss digit counts this many times
 examples: # how many are made, besides MNIST's 60,000 training digits
-  swiss_repeats: 4 # of each Swiss digit
-  touching: 20000 # pairs and triples; each gives about five examples
+  touching: 16000 # pairs and triples; each gives about five examples
   apart: 6000
   damaged: 12000
   blurred: 8000
   shapes: 100 # of each in pipeline/reader/training/shapes.py
-  scribbles: 3000
+  scribbles: 1500
 
 side: 36
 temperature: 0.7 # `python -m pipeline.reader.training.calibrate` finds it

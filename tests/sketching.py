@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from pipeline.photos.decoding import read_grey
-from pipeline.photos.extraction import digit_in
+from pipeline.reader.one_digit import digit_in
 from tests.photographing import encoded
 
 SEVEN = [(90, 60), (190, 60), (130, 220)]

@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 
 from pipeline.base.errors import UserError
 from pipeline.photos.decoding import MAX_PIXELS, read_grey
-from pipeline.photos.extraction import digit_in
+from pipeline.reader.one_digit import digit_in
 from tests.photographing import encoded
 from tests.sketching import SEVEN, alike, extracted, png_claiming, read, sketch
 

@@ -11,8 +11,8 @@ from scipy import ndimage
 
 from pipeline.network.prediction import classify
 from pipeline.network.training import Training
-from pipeline.photos.extraction import digit_in
 from pipeline.photos.masks import box_of, fitted, stroke_width
+from pipeline.reader.one_digit import digit_in
 from pipeline.settings.schema import Model, Train
 from tests.photographing import DRAWINGS, SCENES, drawing, photograph
 from tests.project import ROOT
@@ -204,7 +204,7 @@ def test_the_bits_are_the_same_without_simd(digits, tmp_path):
     photos = [photograph(digits[0][6], rng, **SCENES[scene]) for scene in scenes]
     np.savez(tmp_path / "photos.npz", *photos)
     code = (
-        "import sys, hashlib, numpy as np; from pipeline.photos.extraction import digit_in;"
+        "import sys, hashlib, numpy as np; from pipeline.reader.one_digit import digit_in;"
         "digits = np.stack([digit_in(photo) for photo in np.load(sys.argv[1]).values()]);"
         "print(hashlib.sha256(digits).hexdigest(), 'numba' in sys.modules)"
     )

@@ -1,59 +1,104 @@
 """The drawing pad's server."""
 
 import json
+import re
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from urllib.parse import parse_qs
 
 import numpy as np
 
 from pipeline.base.arrays import Pixels
-from pipeline.base.errors import UserError
-from pipeline.datasets.preparing import digit_in_photo
+from pipeline.base.errors import FAILURES, UserError, one_line
+from pipeline.base.workspace import Workspace
+from pipeline.commands.own_folder import add_privately, own_folder
 from pipeline.network.model import Network
 from pipeline.network.prediction import seen_by
-from pipeline.scoring.answers import answers
+from pipeline.photos.decoding import Picture
+from pipeline.reader.judging import shipped_network
+from pipeline.reader.reading import Reading, read
 from pipeline.weights.files import load_network
 
-PAD_SIDE = 280  # as in draw.html; a request is exactly this many rows of this many grey bytes
+PAD_SHAPE = 280, 640  # as in draw.html; a request is exactly this many rows and grey bytes
+_MARGIN = 48  # of paper round the pad, so that no stroke looks like a line across a page
 _POLICY = (
-    "default-src 'none'; connect-src 'self'; img-src data:; "
+    "default-src 'none'; connect-src 'self'; img-src data:; frame-ancestors 'none'; "
     "script-src 'unsafe-inline'; style-src 'unsafe-inline'"
 )
-_ONE_AT_A_TIME = Lock()  # not all of Numba's thread pools may be entered twice
 
 
-def run(model: Path, port: int) -> None:
-    network = load_network(model)
+def run(model: Path | None, port: int) -> None:
+    pad = _Pad(model)
+    seven = np.full(PAD_SHAPE, 255, np.uint8)
+    seven[50:58, 50:150] = seven[50:200, 142:150] = 0
+    name = pad.reading(seven)["network"]  # which also compiles, before any stroke
     try:
-        server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, network))
+        server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, pad))
     except (OSError, OverflowError) as error:
         raise UserError(f"cannot listen on port {port} ({error}); try --port 0") from error
     with server:
-        _reading(network, np.zeros((PAD_SIDE, PAD_SIDE), np.uint8))  # compiles before any stroke
-        print(f"Open http://127.0.0.1:{server.server_port}/ and draw. Ctrl-C stops.", flush=True)
+        address = f"http://127.0.0.1:{server.server_port}/"
+        print(f"Open {address} and draw. The network is {name}. Ctrl-C stops.", flush=True)
         server.serve_forever()
 
 
-def _reading(network: Network, drawing: Pixels) -> dict[str, Any]:
-    images = digit_in_photo(drawing, network.preparation)[np.newaxis]
-    with _ONE_AT_A_TIME:
-        found, seen = answers(network, images), seen_by(network, images)
-    return {
-        "digit": found.digits()[0],
-        "scores": found.outputs[0].tolist(),
-        "input": seen[0].tolist(),
-    }
+class _Pad:
+    def __init__(self, model: Path | None) -> None:
+        self._model = model
+        self._loaded: tuple[object, Network] | None = None
+        self.lock = Lock()  # not all of Numba's thread pools may be entered twice
+
+    def reading(self, drawing: Pixels) -> dict[str, Any]:
+        name, network = self._network()
+        reading, classes = _read(drawing, network), network.preparation.classes
+        digits = [
+            {
+                "digit": found.digit,
+                "confidence": found.confidence,
+                "sure": found.is_sure,
+                "scores": found.scores.tolist(),
+                "input": seen_by(network, found.seen[np.newaxis])[0].tolist(),
+            }
+            for found in reading.digits
+        ]
+        text = reading.text(names=classes).replace("\n", " / ")
+        return {"network": name, "text": text, "digits": digits, "classes": classes}
+
+    def save(self, drawing: Pixels, text: str) -> dict[str, Any]:
+        if not re.fullmatch(r"[0-9 /]*[0-9][0-9 /]*", text):
+            raise UserError("type the digits that you drew")
+        labels, digits = list(map(int, re.findall("[0-9]", text))), _read(drawing, None).digits
+        if len(labels) != len(digits):
+            raise UserError(f"not saved: {len(digits)} found on the pad, and {len(labels)} typed")
+        folder = own_folder()
+        return {"message": add_privately(folder, digits, labels).summary(folder)}
+
+    def _network(self) -> tuple[str, Network]:
+        """The file as it is now: `dvc repro` may have replaced it."""
+        path = self._model or Workspace().network
+        if not self._model and not path.exists():
+            return "the reader's own", shipped_network()
+        status = path.stat() if path.is_file() else None
+        version = status and (status.st_ino, status.st_mtime_ns, status.st_size)
+        if not self._loaded or self._loaded[0] != version:
+            self._loaded = version, load_network(path)
+        return f"{path} ({'-'.join(map(str, self._loaded[1].sizes))})", self._loaded[1]
+
+
+def _read(drawing: Pixels, network: Network | None) -> Reading:
+    return read(Picture.of(np.pad(drawing, _MARGIN, constant_values=255)), network)
 
 
 class _Handler(BaseHTTPRequestHandler):
     timeout = 10
 
-    def __init__(self, network: Network, *arguments: Any) -> None:
-        self._network = network
+    def __init__(self, pad: _Pad, *arguments: Any) -> None:
+        self._pad = pad
         super().__init__(*arguments)
 
     def do_GET(self) -> None:
@@ -61,31 +106,43 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(Path(__file__).with_suffix(".html").read_bytes(), "text/html")
 
     def do_POST(self) -> None:
-        if not self._is_for("/read"):
+        if not self._is_for("/read", "/save"):
             return
-        size = PAD_SIDE**2
+        size = PAD_SHAPE[0] * PAD_SHAPE[1]
         if self.headers["Content-Length"] != str(size) or len(body := self.rfile.read(size)) < size:
             self.send_error(HTTPStatus.BAD_REQUEST, f"Send exactly {size} bytes")
             return
-        drawing = np.frombuffer(body, np.uint8).reshape(PAD_SIDE, PAD_SIDE)
-        self._send(json.dumps(_reading(self._network, drawing)).encode(), "application/json")
+        drawing = np.frombuffer(body, np.uint8).reshape(PAD_SHAPE)
+        path, _, query = self.path.partition("?")
+        text = "".join(parse_qs(query).get("text", []))
+        try:
+            with self._pad.lock:
+                pad = self._pad
+                answer = pad.save(drawing, text) if path == "/save" else pad.reading(drawing)
+        except FAILURES as error:
+            answer = {"error": one_line(error)}
+        self._send(json.dumps(answer).encode(), "application/json")
 
-    def _is_for(self, path: str) -> bool:
+    def _is_for(self, *paths: str) -> bool:
         # Another site can point its own name at 127.0.0.1, but the browser then sends that name.
-        if self.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
+        # It can also post to this address, but the browser then sends that site as the origin.
+        host = self.headers.get("Host", "")
+        is_local = host.partition(":")[0] in ("127.0.0.1", "localhost")
+        if not is_local or self.headers.get("Origin") not in (None, f"http://{host}"):
             self.send_error(HTTPStatus.FORBIDDEN)
-        elif self.path != path:
+        elif self.path.partition("?")[0] not in paths:
             self.send_error(HTTPStatus.NOT_FOUND)
         else:
             return True
         return False
 
     def _send(self, content: bytes, kind: str) -> None:
-        self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Security-Policy", _POLICY)
-        self.end_headers()
-        self.wfile.write(content)
+        with suppress(ConnectionError):  # the page gave up waiting
+            self.send_response(HTTPStatus.OK)
+            self.send_header("Content-Type", kind)
+            self.send_header("Content-Security-Policy", _POLICY)
+            self.end_headers()
+            self.wfile.write(content)
 
     def log_message(self, *_: Any) -> None:
         """A line for every stroke would bury the address."""

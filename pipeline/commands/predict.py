@@ -1,31 +1,28 @@
 """Reads the digits in pictures and tables."""
 
-import io
 import json
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from pipeline.base.arrays import Pixels
-from pipeline.base.errors import FAILURES, UserError, one_line
+from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes, write_csv
 from pipeline.base.preparation import Preparation
+from pipeline.commands.inputs import Inputs, files_in
 from pipeline.commands.overwriting import check_outputs
 from pipeline.configuration.data_options import data_settings
-from pipeline.datasets.folders import files_under, find_sources
 from pipeline.datasets.for_networks import load_unlabelled
-from pipeline.datasets.formats.catalogue import format_of
 from pipeline.datasets.names import listed
 from pipeline.datasets.picture_sets import picture_ids
 from pipeline.datasets.preparing import prepared_file
 from pipeline.network.model import Network
 from pipeline.network.prediction import seen_by
+from pipeline.reader.drawing import png
 from pipeline.scoring.answers import answers, class_name
 from pipeline.settings.schema import Data
 from pipeline.weights.files import load_network
@@ -44,7 +41,7 @@ def run(
 ) -> None:
     network = load_network(model)
     if submission:
-        check_outputs("--submission", [submission], model, _files_in(paths))
+        check_outputs("--submission", [submission], model, files_in(paths))
     data = data_settings(Path(), [*overrides, *["data.framing=as_is"] * as_is])
     batch = _Batch(network.preparation, data)
     for path in paths:
@@ -59,9 +56,9 @@ def run(
         # Numbered, so that two pictures with one name stay apart.
         stems = (Path(record["file"]).stem for record in records)
         files = [save_inputs / f"{n}-{stem}-seen.png" for n, stem in enumerate(stems, 1)]
-        check_outputs("--save-inputs", files, model, _files_in(paths))
+        check_outputs("--save-inputs", files, model, files_in(paths))
         for file, image in zip(files, seen_by(network, images), strict=True):
-            write_bytes(file, _png(image))
+            write_bytes(file, png(image))
     if as_json:
         print(json.dumps(records, indent=2))
     else:
@@ -74,36 +71,21 @@ def run(
         sys.exit(1)
 
 
-class _Batch:
-    """Gathers pictures for the network. A bad file is reported, and the rest go on."""
+class _Batch(Inputs):
+    """Gathers pictures for the network."""
 
     def __init__(self, preparation: Preparation, data: Data) -> None:
+        super().__init__()
         self._preparation, self._data = preparation, data
         self.origins: list[Record] = []
         self.images: list[Pixels] = []
-        self.failed = False
         self.several_sets: list[str] = []  # of one file, such as its training and test pictures
 
     def add(self, path: Path) -> None:
-        with self._going_on():
-            if not path.exists():
-                raise UserError(f"there is no file or folder {path}")
-            base = path if path.is_dir() else path.parent
-            sources = [replace(s, name=str(base / s.name)) for s in find_sources(path)]
-            if pictures := [source for source in sources if source.is_picture]:
-                for picture in pictures:
-                    with self._going_on():
-                        self.images.append(prepared_file(picture, self._preparation, self._data))
-                        self.origins.append({"file": picture.name})
-                if others := [source.name for source in sources if not source.is_picture]:
-                    print(f"Left out, as not pictures: {listed(others)}", file=sys.stderr)
-            elif path.is_file() and any(format_of(source, True) for source in sources):
-                self._add_tables(path)
-            else:
-                raise UserError(
-                    f"{path} holds no picture (PNG, JPEG, BMP, GIF, TIFF, PGM or WebP) and is not "
-                    "a table of pixels; save a picture as one of those, or name the table's file"
-                )
+        for picture in self.pictures_in(path, self._add_tables):
+            with self.going_on():
+                self.images.append(prepared_file(picture, self._preparation, self._data))
+                self.origins.append({"file": picture.name})
 
     def _add_tables(self, path: Path) -> None:
         tables = list(load_unlabelled(replace(self._data, path=str(path)), self._preparation))
@@ -115,15 +97,6 @@ class _Batch:
             ids = array.ids.values if array.ids and not array.ids.is_index else None
             for n in range(len(images)):
                 self.origins.append({"file": file, "row": n + 1} | ({"id": ids[n]} if ids else {}))
-
-    @contextmanager
-    def _going_on(self) -> Iterator[None]:
-        try:
-            yield
-        except FAILURES as error:
-            hint = " (this command takes a setting as -S data.KEY=VALUE)"
-            print(one_line(error) + hint * ("set data." in str(error)), file=sys.stderr)
-            self.failed = True
 
 
 def _answers(network: Network, images: Pixels) -> Iterator[Record]:
@@ -156,15 +129,3 @@ def _line(record: Record) -> str:
     if record["digit"] is None:
         return f"{place}: no digit found"
     return f"{place}: {record.get('name', record['digit'])} ({record['confidence']:.0%})"
-
-
-def _files_in(paths: Sequence[Path]) -> Iterator[Path]:
-    """A table in a folder is not read, so an earlier submission there may be replaced."""
-    for path in paths:
-        yield from (f for f in files_under(path).values() if f == path or f.suffix != ".csv")
-
-
-def _png(image: Pixels) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, "PNG")
-    return file.getvalue()

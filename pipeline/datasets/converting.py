@@ -76,7 +76,8 @@ def for_scoring(
 ) -> Digits:
     """Digits for a trained network, with settings of their own."""
     pictures, labels = pair
-    digits = Digits(prepared(pictures, preparation, data, notes), as_numbers(labels, data))
+    images = prepared(pictures, preparation, data, notes, refuse_several=False)
+    digits = Digits(images, as_numbers(labels, data))
     _ask(
         digits,
         counting_question(digits.labels, labels, data) if outputs <= 10 else None,

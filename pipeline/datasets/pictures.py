@@ -1,6 +1,7 @@
 """Picture files: whether they are cut-out digits of one size, or photos."""
 
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +13,21 @@ from pipeline.datasets.names import listed
 from pipeline.datasets.sources import Source
 from pipeline.settings.schema import Data
 
+if TYPE_CHECKING:
+    from pipeline.photos.decoding import Picture
+
 _ODD_SHARE = 0.1  # with more pictures of other sizes than this, a set is one of photos
 
 
-def grey_of(source: Source) -> Pixels:
-    from pipeline.photos.decoding import read_grey  # late, because Pillow is seldom needed
+def picture_of(source: Source) -> "Picture":
+    from pipeline.photos import decoding  # late, because Pillow is seldom needed
 
     with source.open() as file:
-        return read_grey(source.name, file)
+        return decoding.decoded(source.name, file)
+
+
+def grey_of(source: Source) -> Pixels:
+    return picture_of(source).grey
 
 
 def decoded(pictures: Pictures, data: Data) -> Pictures:

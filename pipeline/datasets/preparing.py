@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from pipeline.base.arrays import Integers, Pixels
+from pipeline.base.errors import UserError
 from pipeline.base.preparation import Preparation
 from pipeline.datasets.arrangement import Pictures
 from pipeline.datasets.arrays import NamedArray
 from pipeline.datasets.ink import with_ink_high
 from pipeline.datasets.limits import check_side
+from pipeline.datasets.names import listed
 from pipeline.datasets.pictures import grey_of
 from pipeline.datasets.pixels import as_pixels
 from pipeline.datasets.sources import Source
@@ -38,21 +40,41 @@ def learned_from(images: Pixels, classes: tuple[str, ...], data: Data) -> Prepar
     )
 
 
-def prepared(pictures: Pictures, preparation: Preparation, data: Data, notes: list[str]) -> Pixels:
-    """The pictures in the form of the training digits; all blank where there is no digit.
+def prepared(
+    pictures: Pictures,
+    preparation: Preparation,
+    data: Data,
+    notes: list[str],
+    refuse_several: bool = True,
+) -> Pixels:
+    """The pictures in the form of the training digits; all blank where there is not one digit.
 
     Every front door comes through here, and no picture's result depends on another's.
     """
     images, source, _ = pictures
-    if source.pictures:
-        greys = [None] * pictures.total if images is None else images
-        files = zip(source.pictures, greys, strict=True)
-        return np.array([prepared_file(file, preparation, data, grey) for file, grey in files])
-    assert images is not None
-    pixels = as_pixels(images, source, _with_ink_of(preparation, data), notes)
-    if data.framing == "photos":
-        return np.array([digit_in_photo(grey, preparation) for grey in pixels])
-    return _redrawn_to_fit(pixels, preparation, data, notes)
+    if not source.pictures:
+        assert images is not None
+        images = as_pixels(images, source, _with_ink_of(preparation, data), notes)
+        if data.framing != "photos":
+            return _redrawn_to_fit(images, preparation, data, notes)
+    result, several = np.zeros((pictures.total, preparation.side, preparation.side), np.uint8), []
+    for n, grey in enumerate([None] * pictures.total if images is None else images):
+        try:
+            result[n] = (
+                prepared_file(source.pictures[n], preparation, data, grey)
+                if source.pictures
+                else _digit_in_photo(source.place(n), np.asarray(grey), preparation)
+            )
+        except measures.SeveralDigits:
+            several.append(source.place(n))
+    if several and refuse_several:
+        raise UserError(
+            f"several digits in {listed(several)}; crop to one digit, or take the picture out and "
+            "give it to `digits collect`"
+        )
+    if several:
+        notes.append(f"Several digits, and so no answer, in {listed(several)}")
+    return result
 
 
 def prepared_file(
@@ -72,13 +94,19 @@ def prepared_file(
         pixels = prepared(alone, preparation, replace(data, framing="as_is"), [])
         if measures.is_framed(pixels)[0]:
             return pixels[0]
-    return digit_in_photo(grey.T if data.orientation == "transposed" else grey, preparation)
+    grey = grey.T if data.orientation == "transposed" else grey
+    return _digit_in_photo(file.name, grey, preparation)
 
 
-def digit_in_photo(grey: Pixels, preparation: Preparation) -> Pixels:
-    from pipeline.photos.extraction import digit_in  # late, because SciPy's filters load slowly
+def _digit_in_photo(name: str, grey: Pixels, preparation: Preparation) -> Pixels:
+    from pipeline.reader.one_digit import digit_in  # late, because it loads Numba and a network
 
-    digit = digit_in(grey, preparation.side, _size_to_draw(preparation))
+    try:
+        digit = digit_in(grey, preparation.side, measures.size_to_draw(preparation))
+    except measures.SeveralDigits:
+        raise measures.SeveralDigits(
+            f"{name} holds several digits; `digits read` reads them all"
+        ) from None
     return np.zeros((preparation.side, preparation.side), np.uint8) if digit is None else digit
 
 
@@ -108,12 +136,17 @@ def _redrawn_to_fit(
     side, misfits = preparation.side, _misfits(images, preparation, data)
     if images.shape[1] == side and not len(misfits):
         return images
-    from pipeline.photos.framing import framed  # late, because SciPy's filters load slowly
+    from pipeline.photos.framing import framed  # late, because Pillow is seldom needed
+    from pipeline.photos.masks import box_of
 
     blanks = np.zeros((len(images), side, side), np.uint8)
     result = images.copy() if images.shape == blanks.shape else blanks
     for n in misfits:
-        result[n] = framed(images[n], side, _size_to_draw(preparation))
+        result[n] = framed(
+            images[n][box_of(images[n] > images[n].max() // 4)],
+            side,
+            measures.size_to_draw(preparation),
+        )
     notes.append(f"  {len(misfits):,} redrawn at the size of the training digits")
     return result
 
@@ -129,10 +162,6 @@ def _misfits(images: Pixels, preparation: Preparation, data: Data) -> Integers:
     too_small = (with_faint_ink > 0) & (with_faint_ink < smallest - margin - 1)
     odd = np.flatnonzero(too_large | too_small)
     return odd[measures.is_clean(images[odd])] if len(odd) else odd
-
-
-def _size_to_draw(preparation: Preparation) -> int | None:
-    return sum(preparation.digit_sizes) // 2 if preparation.framing == "as_is" else None
 
 
 def _sample(images: Pixels) -> Pixels:

@@ -1,5 +1,7 @@
 """Cutting a mark that may be several touching digits into slices, narrower than any digit."""
 
+from itertools import pairwise
+
 import numpy as np
 from PIL import Image
 
@@ -8,9 +10,11 @@ from pipeline.photos.marks import Mark
 from pipeline.photos.masks import resized
 
 _ROWS = 24  # a digit's height while the cuts are sought
-_SPACING = 4  # of the cuts, on that scale
+_SPACING = 3  # of the cuts, on that scale
 _OFFSETS = np.arange(-6, 7)  # how far a cut may stray from its straight line
-_STRAYING = 2 * np.abs(_OFFSETS)  # its cost in each row, where crossing full ink costs 255
+_STRAYING = 25 * np.abs(_OFFSETS)  # its cost in each row, where crossing full ink costs 255
+_SHARED = 0.25  # of the pen's width, on each side of a cut
+_LEAST_INK = 0.12  # in a slice: a stroke as long as this share of a digit's height
 _LEANS = np.array([0, 1, -1, 2, 3, 4, 5])  # pixels to the right, for each 8 upwards
 
 
@@ -20,13 +24,16 @@ def slices(mark: Mark, digit_height: float) -> list[Mark]:
     rows, columns = max(2, round(mark.height * scale)), max(1, round(mark.width * scale))
     ink = resized(mark.ink, rows, columns, Image.Resampling.BOX).astype(np.int64)
     cuts = _cheapest_paths(ink * 255 // max(ink.max(), 1), _straight_lines(ink))
-    # A pixel's slice is the number of cuts to its left.
-    at_row = np.sort(cuts, axis=1)[np.arange(mark.height) * rows // mark.height]
-    places = np.ceil((at_row + 0.5) * (mark.width / columns)).astype(int).clip(0, mark.width)
-    crossed = np.zeros((mark.height, mark.width + 1), np.int16)
-    np.add.at(crossed, (np.arange(mark.height)[:, np.newaxis], places), 1)
-    numbers = crossed.cumsum(axis=1, dtype=np.int16)[:, :-1]
-    return [mark.part(numbers == n) for n in np.unique(numbers[mark.ink > 0])]
+    in_rows = np.sort(cuts, axis=1)[np.arange(mark.height) * rows // mark.height]
+    x, inked = np.arange(mark.width), mark.ink > 0
+    edges, taken = [np.zeros((mark.height, 1))], 0
+    for edge in ((in_rows + 0.5) * (mark.width / columns)).T[:, :, np.newaxis]:
+        on_left = int(np.count_nonzero(inked & (x < edge)))
+        if min(on_left - taken, mark.area - on_left) > _LEAST_INK * mark.pen * digit_height:
+            edges, taken = [*edges, edge], on_left
+    shared = _SHARED * mark.pen  # touching digits share some ink, so slices overlap
+    pairs = pairwise([*edges, edges[0] + mark.width])
+    return [mark.part((x >= left - shared) & (x < right + shared)) for left, right in pairs]
 
 
 def _straight_lines(ink: Integers) -> Integers:

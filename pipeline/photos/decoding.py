@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageChops, ImageFilter
@@ -32,19 +32,33 @@ _TURNS = {
 }
 
 
+class Picture(NamedTuple):
+    grey: Pixels  # upright, and reduced if it is large
+    size: tuple[int, int]  # the width and height that it had before that reduction
+
+    @classmethod
+    def of(cls, grey: Pixels) -> "Picture":
+        return cls(grey, (grey.shape[1], len(grey)))
+
+
 def read_grey(name: str, file: BinaryIO) -> Pixels:
-    """The picture upright, and reduced if a side is over `LONGEST_SIDE`."""
+    return decoded(name, file).grey
+
+
+def decoded(name: str, file: BinaryIO) -> Picture:
     with _size_limit(name):
         picture: Image.Image = Image.open(file, formats=_FORMATS)
-        factor = working_reduction(picture.size)
+        size, factor = picture.size, working_reduction(picture.size)
         picture.draft(None, (max(1, picture.width // factor), max(1, picture.height // factor)))
         picture.load()
         picture = _eight_bit(_upright(picture))
+        if (picture.width > picture.height) != (size[0] > size[1]):  # it was turned
+            size = size[1], size[0]
         picture = picture.reduce(working_reduction(picture.size))
     grey = np.asarray(_clearest_grey(picture))
     if picture.mode == "RGBA":
-        return _flattened(grey, np.asarray(picture.getchannel("A")))
-    return grey
+        grey = _flattened(grey, np.asarray(picture.getchannel("A")))
+    return Picture(grey, size)
 
 
 @contextmanager

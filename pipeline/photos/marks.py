@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from pipeline.base.arrays import Pixels
-from pipeline.photos.masks import Box, Mask, box_of, level, pieces, running_maximum, stroke_width
+from pipeline.base.arrays import Integers, Pixels
+from pipeline.photos.masks import Mask, box_of, level, pieces, running_maximum, stroke_width
 
 MOST_MARKS = 5000  # the lightest beyond these are taken for dirt
 
 _FAINTEST = 8  # of 255; JPEG's artefacts stay under it
-_STANDING_OUT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +71,12 @@ def joined(marks: Sequence[Mark]) -> Mark:
     return Mark(top, left, ink, max(marks, key=lambda mark: mark.area).darkness)
 
 
+def boxes_of(marks: Sequence[Mark]) -> tuple[Integers, Integers]:
+    """The top left and the bottom right corners, each as (marks, 2)."""
+    boxes = np.array([(m.top, m.left, m.bottom, m.right) for m in marks]).reshape(-1, 4)
+    return boxes[:, :2], boxes[:, 2:]
+
+
 def gap_between(a: Mark, b: Mark) -> tuple[int, int]:
     """Down and across, between their boxes."""
     return max(a.top - b.bottom, b.top - a.bottom, 0), max(a.left - b.right, b.left - a.right, 0)
@@ -90,24 +95,16 @@ def marks_in(ink: Pixels, grain: int, faintest_share: float = 0.22) -> list[Mark
     boxes, marks = ndimage.find_objects(labels), []
     for label in np.sort(heaviest).tolist():
         box = boxes[label - 1]
-        if darkness[label] > _STANDING_OUT * _texture(ink, box):
-            full = ink[box].astype(np.uint16) * 255 // np.maximum(nearby[box], 1)
-            own = (full * (labels[box] == label)).astype(np.uint8)
-            marks.append(Mark(box[0].start, box[1].start, own, float(darkness[label])))
+        full = ink[box].astype(np.uint16) * 255 // np.maximum(nearby[box], 1)
+        own = (full * (labels[box] == label)).astype(np.uint8)
+        marks.append(Mark(box[0].start, box[1].start, own, float(darkness[label])))
     return marks
 
 
 def inked(ink: Pixels, grain: int, faintest_share: float) -> tuple[Mask, Pixels]:
     """Where there is ink, and the darkness of the stroke that each pixel is in or beside."""
-    nearby = running_maximum(ink, max(9, max(ink.shape) // 80))
+    nearby = running_maximum(ink, max(7, max(ink.shape) // 160))
     around = running_maximum(ink, max(min(ink.shape) // 8, min(len(ink), 120)))
     darkest = level(ink[::2, ::2], 100 - 50 / min(ink.shape))  # but for a few black specks
     faintest = (np.minimum(around, darkest) * np.float32(faintest_share)).astype(np.uint8)
     return (ink >= max(_FAINTEST, grain)) & (ink > np.maximum(faintest, nearby // 5 * 2)), nearby
-
-
-def _texture(ink: Pixels, box: Box) -> int:
-    """The ink between and around the strokes: little on paper, and much on wood or cloth."""
-    margin = 4 + max(edge.stop - edge.start for edge in box) // 4
-    rows, columns = (slice(max(0, e.start - margin), e.stop + margin, 2) for e in box)
-    return level(ink[rows, columns], 35)

@@ -16,7 +16,6 @@ _WORKING_PIXELS = 2_200_000  # a ballpoint's line on a whole page is then still 
 _LONGEST_SIDE = 8000
 
 
-
 def pieces(mask: Mask) -> tuple[NDArray[np.int32], int]:
     """The connected pieces, numbered from 1, and their count."""
     return ndimage.label(mask, np.ones((3, 3)))

@@ -7,12 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.base.arrays import Doubles, Integers, Pixels
+from pipeline.base.errors import UserError
+from pipeline.base.preparation import Preparation
 
 Flags = NDArray[np.bool_]
 
 DIGIT_SHARE = 20 / 28  # of the side, in MNIST
 NEAR_BLANK = 8
 JPEG_NOISE = 48
+
+
+class SeveralDigits(UserError):
+    """In a picture that should hold one."""
+
+
+def size_to_draw(preparation: Preparation) -> int | None:
+    """The height of a network's training digits, or None where they are framed as MNIST's are."""
+    return sum(preparation.digit_sizes) // 2 if preparation.framing == "as_is" else None
 
 
 def sizes(images: Pixels, floor: int) -> Integers:

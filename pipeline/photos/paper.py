@@ -6,12 +6,15 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from pipeline.base.arrays import Pixels
-from pipeline.photos.masks import closed, level, reduced
+from pipeline.photos.marks import Mark
+from pipeline.photos.masks import closed, level, reduced, running_maximum
 
 _SURVEY_SIDE = 200  # enough to judge a picture as a whole
 _COARSEST_SIDE = 12  # at which the boldest strokes are thin, but a sheet on a table is not
 _WINDOWS_PER_SIDE = (24, 8, 3)  # for a thin pen, a marker and a close-up
 _NOISE_RANGE = 20  # about nine standard deviations, in lower quartiles of the steps between pixels
+_STANDING_OUT = 6
+_SHADE = 80  # what is broad, and no darker than this, is a shadow
 _CUBES = np.arange(256) ** 3
 
 
@@ -96,3 +99,21 @@ def _edges(grey: Pixels) -> Pixels:
 def _strength(contrast: Pixels) -> int:
     """Cubed, so that a few strokes outweigh much faint noise."""
     return int(_CUBES.take(contrast).sum())
+
+
+def lies_on_paper(mark: Mark, grey: Pixels, ink: Pixels) -> bool:
+    """A stroke has clean, lighter ground all round it, unlike wood grain or a shadow."""
+    reach = 4 + max(mark.height, mark.width) // 8
+    top, left = max(0, mark.top - reach), max(0, mark.left - reach)
+    around = slice(top, mark.bottom + reach), slice(left, mark.right + reach)
+    if mark.darkness < _STANDING_OUT * level(ink[around][::2, ::2], 30):
+        return False
+    dark, own = ~grey[around], np.zeros(grey[around].shape, bool)
+    own[mark.top - top : mark.bottom - top, mark.left - left : mark.right - left] = mark.ink > 0
+    broad = max(3, min(grey.shape) // 7)
+    if mark.darkness < _SHADE and closed(~own * np.uint8(255), broad, broad).min() == 0:
+        return False
+    beside = running_maximum(dark * own, min(reach, 4 * round(mark.pen)) + 3)
+    ring = (beside > 0) & ~own
+    is_dark = dark[ring] + mark.darkness / 10 >= beside[ring]
+    return bool(4 * np.count_nonzero(is_dark) <= len(is_dark))

@@ -6,7 +6,16 @@ import numpy as np
 from scipy import ndimage
 
 from pipeline.base.arrays import Pixels
-from pipeline.photos.masks import Mask, bordered, closed, level, piece_shapes, pieces, running_maximum, stroke_width
+from pipeline.photos.masks import (
+    Mask,
+    bordered,
+    closed,
+    level,
+    piece_shapes,
+    pieces,
+    running_maximum,
+    stroke_width,
+)
 
 _BLOCK = 4  # columns that are looked at as one
 _CLIMBS = range(-5, 6)  # in pixels for each 16 across: up to 17 degrees
@@ -19,7 +28,7 @@ class Lines(NamedTuple):
 
     are_upright: bool
     where: Mask
-    count: int
+    number: int
     length: int  # of the longest
     width: float
     darkness: int
@@ -33,7 +42,7 @@ class Lines(NamedTuple):
 def lines_in(ink: Pixels, marked: Mask) -> tuple[list[Lines], bool]:
     """What may be printed lines, and whether they are so beyond doubt."""
     level_ones, upright = _longest(False, marked, ink), _longest(True, marked.T, ink.T)
-    if level_ones and upright and _enclose(level_ones, upright):
+    if level_ones and upright and _are_a_grid(level_ones, upright):
         both = [level_ones, upright]
         return both, all(lines.length > 2 * _SLENDER * lines.width for lines in both)
     # A digit's upright strokes are long too, so an upright line must cross the picture.
@@ -41,20 +50,22 @@ def lines_in(ink: Pixels, marked: Mask) -> tuple[list[Lines], bool]:
     return found, any(_are_ruling(lines, marked) for lines in found)
 
 
-def _enclose(level_ones: Lines, upright: Lines) -> bool:
-    """As a box or a grid does."""
-    if min(level_ones.count, upright.count) < 2:
+def _are_a_grid(level_ones: Lines, upright: Lines) -> bool:
+    """Or a box."""
+    if min(level_ones.share, upright.share) > 0.95 and level_ones.number + upright.number > 2:
+        return True
+    if min(level_ones.number, upright.number) < 2:
         return False
     together = running_maximum((level_ones.where | upright.where.T).view(np.uint8), 7)[::3, ::3]
     outside, _ = ndimage.label(~bordered(together > 0))
-    return bool(9 * np.count_nonzero(outside != 1) > level_ones.length * upright.length / 2)
+    return bool(9 * np.count_nonzero(outside > 1) > level_ones.length * upright.length / 2)
 
 
 def _are_ruling(lines: Lines, marked: Mask) -> bool:
     if lines.length < 2 * _SLENDER * lines.width:
         return False
-    if lines.are_upright or lines.count >= 4:
-        return lines.count >= 4 and lines.share > 0.6
+    if lines.are_upright or lines.number >= 4:
+        return lines.number >= 4 and lines.share > 0.6
     return lines.share > 0.9 and bool(lines.length > 1.8 * piece_shapes(marked)[:, 0].max())
 
 
@@ -86,7 +97,7 @@ def _longest(are_upright: bool, marked: Mask, ink: Pixels) -> Lines | None:
     if longest < _SLENDER * width or not found.any():
         return None
     count = round(np.count_nonzero(found) / (width * longest))
-    darkness = level(running_maximum(ink, 3)[found], 60)
+    darkness = level(running_maximum(ink, 3)[found], 60 if count > 1 else 85)
     return Lines(are_upright, near, count, longest, width, darkness)
 
 
@@ -96,7 +107,7 @@ def _straight(marked: Mask) -> Mask:
     blocks = columns.reshape(-1, _BLOCK, len(marked) + 2).max(axis=1)  # (blocks, rows)
     blocks[1:-1] |= blocks[:-2] & blocks[2:]  # a line may be dotted
     blocks = blocks[:, :-2] | blocks[:, 1:-1] | blocks[:, 2:]
-    steps = (1, 2, 4, 8) if len(blocks) > 64 else (1, 2, 4)  # each doubles the length of the runs
+    steps = (1, 2, 4, 8) if len(blocks) > 24 else (1, 2, 4)  # each doubles the length of the runs
     found = np.zeros_like(blocks)
     for climb in _CLIMBS:
         shifts, runs = [(step, round(step * _BLOCK * climb / 16)) for step in steps], blocks

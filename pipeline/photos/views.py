@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
+from PIL import Image
 
 from pipeline.base.arrays import Pixels
 from pipeline.photos.marks import Mark, inked, marks_in
-from pipeline.photos.masks import fitted, level
+from pipeline.photos.masks import fitted, level, working_reduction
 from pipeline.photos.paper import (
     dark_on_light,
     ink_in_drawing,
     ink_in_photo,
     is_only_noise,
     is_two_tone,
+    lies_on_paper,
 )
 from pipeline.photos.ruling import lines_in, without_lines
 
@@ -21,10 +23,11 @@ _SMALL = 80
 _FAINT, _PATTERN = 0.2, 0.5  # shares of the pen's darkness, under which ink is left out
 
 
-def enlarged(grey: Pixels) -> Pixels:
-    """If it is so small that a stroke may be under a pixel wide."""
+def at_working_size(grey: Pixels) -> Pixels:
+    """Enlarged if a stroke may be under a pixel wide, and empty if it can hold no digit."""
     if len(grey) < _FEWEST_PIXELS or not grey.size or is_only_noise(grey):
         return grey[:0]
+    grey = np.asarray(Image.fromarray(grey).reduce(working_reduction(grey.shape)))
     factor = min(4, -(-_SMALL // len(grey)), max(1, 2000 // max(grey.shape)))
     return fitted(grey, factor * max(grey.shape)) if factor > 1 else grey
 
@@ -36,12 +39,15 @@ def views_of(grey: Pixels) -> Iterator[list[Mark]]:
     grey = dark_on_light(grey)
     if is_two_tone(grey):
         ink = ink_in_drawing(grey)
-        yield from _with_and_without_lines(ink, 0, _FAINT)
+        corners = ink[[0, 0, -1, -1], [0, -1, 0, -1]]
+        if corners.min() < ink.max() // 2:  # or it is a sheet on a dark table
+            yield from _with_and_without_lines(ink, 0, _FAINT)
         if level(ink, 60) > ink.max() // 2:  # bold strokes leave thin gaps, which pass for the ink
             yield marks_in(ink_in_drawing(~grey), 0, _FAINT)
     ink, grain = ink_in_photo(grey)
-    yield from _with_and_without_lines(ink, grain, _FAINT)
-    yield from _with_and_without_lines(ink, grain, _PATTERN)
+    for faintest in _FAINT, _PATTERN:
+        for marks in _with_and_without_lines(ink, grain, faintest):
+            yield [mark for mark in marks if lies_on_paper(mark, grey, ink)]
 
 
 def _with_and_without_lines(ink: Pixels, grain: int, faintest: float) -> Iterator[list[Mark]]:

@@ -28,9 +28,13 @@ class Guess(NamedTuple):
 
 class Digit(NamedTuple):
     value: int
-    confidence: float
-    likeness: float
+    confidence: float  # among the readings of its row
+    likeness: float  # the chance that it is a digit at all
     mark: Mark
+
+    @property
+    def clarity(self) -> float:
+        return self.confidence * self.likeness
 
 
 def likeliest(guesses: list[Guess]) -> list[Digit]:

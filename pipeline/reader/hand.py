@@ -1,5 +1,6 @@
 """The size and darkness of a page's writing, by which dirt, creases and edges are told from it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from pipeline.base.arrays import Doubles
 from pipeline.photos.marks import Mark
-from pipeline.reader.judging import NOT_A_DIGIT, Judge
+from pipeline.reader.judging import DIGITS, Judge
 
 LEAST_HEIGHT = 8  # in pixels, for a digit to have a shape
 _LEAST_EVIDENCE = 400  # darkness times height: a digit may be small or faint, but not both
@@ -26,15 +27,22 @@ class Hand:
         size, darkness = mark.height / self.height, mark.darkness / self.darkness
         fit = np.full(10, ramp(size, 0.25, 0.55) * ramp(darkness, 0.2, 0.5) * _is_stroke(mark))
         fit *= ramp(mark.pen / self.pen, 4, 2.5)
-        # A broad mark that is faint as well is a shadow.
-        fit *= ramp(mark.darkness * max(self.page) / mark.pen, 400, 800)
         # Any scratch, comma or edge looks like a 1, so more is asked of it.
         fit[1] *= ramp(size, 0.4, 0.75) * ramp(size, 3, 1.8) * ramp(darkness, 0.35, 0.65)
         fit[1] *= not _is_an_edge(mark, self.page)
         return fit
 
+    def is_dust(self, mark: Mark) -> bool:
+        return 4 * mark.darkness < self.darkness or 4 * mark.area < self.pen * self.pen
+
+    def is_bold_stroke(self, mark: Mark) -> bool:
+        """Too large and dark to be there by accident, though it may be no digit."""
+        is_large = 10 * mark.height > min(self.page) and 3 * mark.height > mark.width
+        is_stray = self.is_cut_off(mark) or _is_an_edge(mark, self.page)
+        return is_large and mark.darkness > 50 and _is_stroke(mark) > 0.5 and not is_stray
+
     def is_dot(self, mark: Mark) -> bool:
-        return max(mark.height, mark.width) < min(2.5 * self.pen, self.height / 4)
+        return max(mark.height, mark.width) < min(2.5 * self.pen, self.height / 3)
 
     def is_full_stop(self, mark: Mark) -> bool:
         """A dot that the pen made."""
@@ -55,7 +63,7 @@ def hand_of(marks: Sequence[Mark], page: tuple[int, ...], judge: Judge) -> Hand 
     if not marks:
         return None
     weights = [
-        (1.03 - chances[NOT_A_DIGIT] - 0.7 * chances[1])
+        max(0.03 + math.fsum(chances[DIGITS]) - 0.7 * chances[1], _as_touching_digits(mark))
         * (mark.darkness * mark.darkness * min(mark.height, mark.length / 2))
         * (0.05 if _is_an_edge(mark, page) else 1)
         for mark, chances in zip(marks, judge.chances(marks), strict=True)
@@ -66,6 +74,12 @@ def hand_of(marks: Sequence[Mark], page: tuple[int, ...], judge: Judge) -> Hand 
         weighted_median([mark.pen for mark in marks], weights),
         page,
     )
+
+
+def _as_touching_digits(mark: Mark) -> float:
+    """A wide mark with the strokes of several digits counts, though it is not one digit."""
+    could_be = mark.length > 2.5 * mark.width and mark.height < 25 * mark.pen
+    return min(mark.width / mark.height / 4, 1) if could_be else 0
 
 
 def weighted_median(values: Sequence[float], weights: Sequence[float]) -> float:

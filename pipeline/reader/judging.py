@@ -13,8 +13,9 @@ from pipeline.photos.framing import in_proportion
 from pipeline.photos.marks import Mark
 from pipeline.weights.files import load_network
 
-CLASSES = (*"0123456789", "not one digit")
-NOT_A_DIGIT = 10
+CLASSES = (*"0123456789", "not one digit", "another sign")
+DIGITS = slice(10)
+NOT_ONE, SIGN = 10, 11  # a part of a digit, or several; a letter, a question mark or the like
 NETWORK_FILE = Path("reader/network.safetensors")
 
 

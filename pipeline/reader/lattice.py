@@ -14,15 +14,17 @@ from pipeline.photos.cutting import slices
 from pipeline.photos.marks import Mark, gap_between, joined
 from pipeline.reader.chains import Digit, Guess, likeliest
 from pipeline.reader.hand import Hand, ramp
-from pipeline.reader.judging import NOT_A_DIGIT, Judge
+from pipeline.reader.judging import DIGITS, SIGN, Judge
 
 _CLEAR = 0.97  # a mark that is a digit with this chance is not cut
-_WIDEST, _WIDEST_GAP = 1.8, 0.35  # of a digit, in heights of the writing
+_WIDEST, WIDEST_GAP = 1.8, 0.35  # of a digit, in heights of the writing
 _MOST_PIECES = 14
 # How much less likely a reading is for each of these.
 _CUT = 0.2  # a digit that touches the next
 _CLOSE = 0.2  # one that nearly does
+_STACKED = 0.01  # one that is above the next
 _JOIN = 0.6  # a digit's loose stroke
+_SIGN = 0.1  # a letter or another sign
 _LEFT_OUT = 0.01  # as much ink as a digit has, that is no digit
 
 
@@ -37,15 +39,19 @@ def read_row(marks: list[Mark], hand: Hand, judge: Judge) -> list[Digit]:
         return []
     runs, partings = list(_runs(pieces, hand)), _partings(pieces, hand)
     guesses = []
-    for (start, stop, mark), chances in zip(runs, judge.chances([m for *_, m in runs]), strict=True):
-        chances = chances[:NOT_A_DIGIT] * hand.fit(mark)
-        value, likeness, parting = int(chances.argmax()), math.fsum(chances), partings[stop]
+    for (start, stop, mark), chances in zip(
+        runs, judge.chances([m for *_, m in runs]), strict=True
+    ):
+        fits = chances[DIGITS] * hand.fit(mark)
+        value, likeness, parting = int(fits.argmax()), math.fsum(fits), partings[stop]
         if likeness:
             prior = parting * _joining(pieces[start:stop], hand)
-            guesses.append(Guess(start, stop, mark, value, prior, chances[value], likeness))
-        if stop == start + 1 or mark.area == pieces[start].source.area:
-            chance, prior = 1.001 - likeness, parting * _leaving_out(mark, hand)
-            guesses.append(Guess(start, stop, mark, None, prior, chance, chance))
+            guesses.append(Guess(start, stop, mark, value, prior, fits[value], likeness))
+        is_whole = mark.area == pieces[start].source.area
+        if stop == start + 1 or is_whole:
+            chance = 1.001 - likeness
+            prior = max(_leaving_out(mark, hand), _SIGN * chances[SIGN] * is_whole)
+            guesses.append(Guess(start, stop, mark, None, parting * prior, chance, chance))
     return likeliest(guesses)
 
 
@@ -64,7 +70,7 @@ def _pieces(marks: list[Mark], hand: Hand, judge: Judge) -> list[_Piece]:
     placed: list[tuple[int, _Piece]] = []
     for mark, chances in zip(marks, judge.chances(marks), strict=True):
         may_be_more = mark.width > 0.55 * hand.height and 0.5 < mark.height / hand.height < 2.5
-        is_clear = chances[:NOT_A_DIGIT].max() > _CLEAR
+        is_clear = max(chances[DIGITS].max(), chances[SIGN]) > _CLEAR
         parts = slices(mark, hand.height) if may_be_more and not is_clear else [mark]
         # Leaning slices overlap, so their own order is kept.
         places = np.maximum.accumulate([part.left + part.right for part in parts]).tolist()
@@ -76,7 +82,7 @@ def _runs(pieces: list[_Piece], hand: Hand) -> Iterator[tuple[int, int, Mark]]:
     for start, (run, _) in enumerate(pieces):
         yield start, start + 1, run
         for stop, (mark, _) in enumerate(pieces[start + 1 : start + _MOST_PIECES], start + 2):
-            if max(gap_between(run, mark)) > _WIDEST_GAP * hand.height:
+            if max(gap_between(run, mark)) > WIDEST_GAP * hand.height:
                 break
             run = joined([run, mark])
             if run.width > _WIDEST * max(hand.height, run.height):
@@ -87,13 +93,23 @@ def _runs(pieces: list[_Piece], hand: Hand) -> Iterator[tuple[int, int, Mark]]:
 def _partings(pieces: list[_Piece], hand: Hand) -> list[float]:
     """For ending a digit before each piece, and after the last."""
     last = {piece.source: n for n, piece in enumerate(pieces)}
-    weights, reach, right = [], -1, -math.inf
+    weights: list[float] = []
+    reach, before = -1, None
     for n, (_, source) in enumerate(pieces):
         is_large = source.length > hand.height / 2
-        is_close = is_large and source.left - right < hand.height / 16
-        weights.append(_CUT if reach >= n else _CLOSE if is_close else 1)
-        reach, right = max(reach, last[source]), max(right, source.right) if is_large else right
+        weights.append(
+            _CUT if reach >= n else _apart(before, source, hand) if before and is_large else 1
+        )
+        reach, before = max(reach, last[source]), source if is_large else before
     return [*weights, 1]
+
+
+def _apart(a: Mark, b: Mark, hand: Hand) -> float:
+    across = min(a.right, b.right) - max(a.left, b.left)  # how far their boxes overlap
+    down = min(a.bottom, b.bottom) - max(a.top, b.top)
+    if across > min(a.width, b.width) / 2 and down < min(a.height, b.height) / 2:
+        return _STACKED
+    return _CLOSE if across > -hand.height / 16 else 1
 
 
 def _joining(run: list[_Piece], hand: Hand) -> float:
@@ -103,7 +119,7 @@ def _joining(run: list[_Piece], hand: Hand) -> float:
 
 def _leaving_out(mark: Mark, hand: Hand) -> float:
     """1 for a dot or a faint smudge, and the less, the more of the pen's ink it has."""
-    ink = max(0, mark.length - 2.5 * mark.pen) / (2 * hand.height)  # about 1 in a digit
+    ink = max(0, mark.length - 1.5 * mark.pen) / (2 * hand.height)  # about 1 in a digit
     ink *= ramp(mark.darkness / hand.darkness, 0.2, 0.7) * ramp(mark.darkness, 15, 60)
     if hand.is_cut_off(mark):
         ink *= 0.1

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.photos.marks import Mark, joined
-from pipeline.reader.judging import NOT_A_DIGIT, Judge
+from pipeline.photos.marks import Mark, boxes_of, joined
+from pipeline.reader.judging import DIGITS, Judge
 
 _NEIGHBOURS = 4
 
@@ -45,7 +45,7 @@ def mended(trees: list[Group], judge: Judge, tallest: float = math.inf) -> list[
         forks = [tree for tree in trees if tree.halves]
         trees = []
         for fork, chances in zip(forks, judge.chances([f.whole for f in forks]), strict=True):
-            if chances[NOT_A_DIGIT] < 0.5 and fork.whole.height <= tallest:
+            if math.fsum(chances[DIGITS]) > 0.5 and fork.whole.height <= tallest:
                 found.append(fork)
             else:
                 trees += fork.halves
@@ -54,8 +54,7 @@ def mended(trees: list[Group], judge: Judge, tallest: float = math.inf) -> list[
 
 def _near_pairs(marks: list[Mark]) -> Iterator[tuple[int, int]]:
     """Nearest first. Digits stand side by side, so a gap across counts double."""
-    boxes = np.array([(m.top, m.left, m.bottom, m.right) for m in marks]).reshape(-1, 4)
-    starts, stops, pairs = boxes[:, :2], boxes[:, 2:], []
+    (starts, stops), pairs = boxes_of(marks), []
     for n in range(len(marks)):
         gaps = np.maximum(starts - stops[n], starts[n] - stops).clip(0) * (1, 2)
         sizes = np.maximum(stops, stops[n]) - np.minimum(starts, starts[n])
@@ -72,6 +71,8 @@ def _may_be_one(a: Mark, b: Mark, pieces: int) -> bool:
     larger = max(a.height, a.width, b.height, b.width)
     pens_alike = 3 * min(a.darkness, b.darkness) > max(a.darkness, b.darkness)
     is_near = gap < min(0.25 * max(height, width), 2 * min(a.length, b.length))
-    if height > 3 * width and a.length + b.length > 1.2 * (a.height + b.height):  # a column of digits
+    if height > 3 * width and a.length + b.length > 1.2 * (
+        a.height + b.height
+    ):  # a column of digits
         return False
-    return pieces <= 24 and pens_alike and is_near and width < max(1.6 * height, 1.3 * larger)
+    return pieces <= 24 and pens_alike and is_near and width < 3 * larger

@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from pipeline.photos.marks import Mark
+from pipeline.photos.marks import Mark, boxes_of
 
 _STEEPEST = 0.6  # of a row
 
@@ -35,7 +35,7 @@ def rows_of(marks: list[Mark]) -> list[list[Mark]]:
 
 def _slope(marks: list[Mark]) -> float:
     """The median slope from a mark to the next on its right."""
-    centres = np.array([(m.top + m.bottom, m.left + m.right) for m in marks]).reshape(-1, 2)
+    centres = np.add(*boxes_of(marks))
     slopes = []
     for centre in centres:
         down, across = (centres - centre).T
@@ -45,8 +45,11 @@ def _slope(marks: list[Mark]) -> float:
     return median([0, *slopes])  # the 0 tempers a slope that rests on one pair
 
 
-def starts_of_numbers(digits: list[Mark]) -> list[bool]:
-    """For each digit of a row, whether a space comes before it."""
+def starts_of_numbers(digits: list[Mark], stops: list[Mark]) -> list[bool]:
+    """For each digit of a row, whether a space comes before it.
+
+    A full stop parts two numbers too: 3.14 is better read as `3 14` than as `314`.
+    """
     height = median(digit.height for digit in digits)
 
     def margin(digit: Mark) -> float:  # a 1 takes more room than its ink does
@@ -54,4 +57,12 @@ def starts_of_numbers(digits: list[Mark]) -> list[bool]:
 
     gaps = [(b.left - a.right - margin(a) - margin(b)) / height for a, b in pairwise(digits)]
     usual = sorted(gaps)[(len(gaps) - 1) // 2] if gaps else 0
-    return [False, *(gap > min(1.3, max(0.6, 2 * usual + 0.15)) for gap in gaps)]
+    widest = min(1.3, max(0.6, 2 * usual + 0.15))
+    pairs = zip(gaps, pairwise(digits), strict=True)
+    return [False, *(gap > widest or any(_is_between(s, *ab) for s in stops) for gap, ab in pairs)]
+
+
+def _is_between(stop: Mark, a: Mark, b: Mark) -> bool:
+    """And at their feet."""
+    is_low = abs(2 * stop.bottom - a.bottom - b.bottom) < (a.height + b.height) / 4
+    return is_low and a.right - stop.width <= stop.left and stop.right <= b.left + stop.width

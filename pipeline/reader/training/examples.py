@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from pipeline.numerics.random import Stream
@@ -13,7 +14,7 @@ from pipeline.photos.framing import in_pen
 from pipeline.photos.marks import Mark, joined
 from pipeline.photos.masks import fitted, resized
 from pipeline.photos.paper import smoothed
-from pipeline.reader.judging import NOT_A_DIGIT
+from pipeline.reader.judging import NOT_ONE
 from pipeline.reader.training.writers import Written
 
 _HEIGHT = 40  # of a composed digit
@@ -24,32 +25,34 @@ class Composer:
 
     def __init__(self, digits: list[Written], stream: Stream) -> None:
         self._digits, self._stream = digits, stream
+        self._zeros = [written for written in digits if written[1] == 0]
 
     def touching(self) -> Iterator[Written]:
         """Digits that run together, cut as a page's would be. Some runs of slices are a digit."""
         pen, lean = self._between(0.06, 0.12), self._between(-0.1, 0.3)
-        written = [self._any(pen, lean) for _ in range(2 + (self._between(0, 1) < 0.3))]
+        among = self._zeros if self._between(0, 1) < 0.1 else None  # round amounts run together
+        written = [self._any(pen, lean, among) for _ in range(2 + (self._between(0, 1) < 0.3))]
         marks = [written[0][0]]
         for mark, _ in written[1:]:
-            marks.append(self._against(marks[-1], mark))
-        links = [self._link(*marks[:2], pen)] if self._between(0, 1) < 0.15 else []
+            marks.append(self._against(marks[-1], mark, 7 if among else 3))
+        links = [self._link(marks[0], marks[1], pen)] if self._between(0, 1) < 0.15 else []
         whole = joined(marks + links)
-        yield whole, NOT_A_DIGIT
+        yield whole, NOT_ONE
         parts = slices(whole, _HEIGHT)
         # For each run of slices, how much of each digit it holds, and how much other ink.
-        counts = np.array([[p.area, *(_shared(p, mark) for mark in marks)] for p in parts])
-        totals = np.vstack([0 * counts[0], counts.cumsum(axis=0)])
-        starts, stops = np.triu_indices(len(totals), 1)
-        held = totals[stops] - totals[starts]
-        fits = held[:, 1:] / (held[:, :1] + totals[-1, 1:] - held[:, 1:])  # shared over united
+        starts, stops = np.triu_indices(len(parts) + 1, 1)
+        sliced, owned = _coverage(parts, whole), _coverage(marks, whole)
+        totals = np.vstack([0 * sliced[0], sliced.cumsum(axis=0, dtype=np.int8)])
+        held = (totals[stops] > totals[starts])[:, np.newaxis]
+        fits = (held & (owned > 0)).sum(axis=2) / (held | (owned > 0)).sum(axis=2)
         for n, (_, digit) in enumerate(written):
-            if fits[best := fits[:, n].argmax(), n] > 0.8:
+            if fits[best := fits[:, n].argmax(), n] > 0.76:
                 yield joined(parts[starts[best] : stops[best]]), digit
-        wrong = np.flatnonzero((fits.max(axis=1) < 0.66) & (held[:, 0] < 1.8 * totals[-1, 1:].max()))
-        for run in wrong[self._stream.permutation(len(wrong))[:4]]:
+        wrong = np.flatnonzero((fits.max(axis=1) < 0.68) & (stops - starts < 13))
+        for run in wrong[self._stream.permutation(len(wrong))[:3]]:
             mark = joined(parts[starts[run] : stops[run]])
             if 2 * mark.height > _HEIGHT and not _is_a_bar(mark):  # the rest go by their size
-                yield mark, NOT_A_DIGIT
+                yield mark, NOT_ONE
 
     def apart(self) -> Iterator[Written]:
         """Two digits side by side, or one above the other."""
@@ -57,22 +60,22 @@ class Composer:
         (a, first), (b, second) = self._any(pen, lean), self._any(pen, lean)
         gap, shift = (round(_HEIGHT * self._between(*ends)) for ends in [(0, 0.4), (-0.3, 0.3)])
         if self._between(0, 1) < 0.7:
-            yield joined([a, replace(b, top=shift // 2, left=a.right + gap)]), NOT_A_DIGIT
+            yield joined([a, replace(b, top=shift // 2, left=a.right + gap)]), NOT_ONE
         elif (first, second) not in [(0, 0), (1, 1), (0, 1), (1, 0), (7, 1), (9, 1)]:
-            yield joined([a, replace(b, top=a.bottom + gap, left=shift)]), NOT_A_DIGIT
+            yield joined([a, replace(b, top=a.bottom + gap + _HEIGHT // 8, left=shift)]), NOT_ONE
 
     def damaged(self) -> Iterator[Written]:
         """A digit with a gap where the pen skipped or a line was erased, or with some line left."""
         mark, digit = self._any(self._between(0.05, 0.13), self._between(-0.1, 0.3))
         ink = np.pad(mark.ink, 4)
-        for _ in range(1 + (self._between(0, 1) < 0.4)):
+        for _ in range(max(1, round(self._between(-1, 5)))):
             view = ink if self._between(0, 1) < 0.6 else ink.T
             start, at = (int(self._between(0, size)) for size in view.shape)
             if self._between(0, 1) < 0.7:
                 view[start : start + int(self._between(2, 5))] = 0
             else:
                 view[start : start + 2, max(0, at - 5) : at + 5] = 255
-        if 3 * np.count_nonzero(ink) > 2 * mark.area:
+        if 5 * np.count_nonzero(ink) > 3 * mark.area:
             yield Mark(0, 0, ink).part(ink > 0), digit
 
     def blurred(self) -> Iterator[Written]:
@@ -81,8 +84,9 @@ class Composer:
         ink = smoothed(np.pad(fitted(mark.ink, round(self._between(10, 22))), 1))
         yield Mark(0, 0, ink).part(ink > int(ink.max()) * 2 // 5), digit
 
-    def _any(self, pen: float, lean: float) -> Written:
-        mark, digit = self._digits[int(self._between(0, len(self._digits)))]
+    def _any(self, pen: float, lean: float, among: list[Written] | None = None) -> Written:
+        among = among or self._digits
+        mark, digit = among[int(self._between(0, len(among)))]
         strokes = in_pen(mark.ink, pen) * np.uint8(255)
         height = round(_HEIGHT * self._between(0.65 if digit == 0 else 0.85, 1.15))
         width = height * self._between(0.8, 1.15) * min(strokes.shape[1] / len(strokes), 1.2)
@@ -92,14 +96,14 @@ class Composer:
         ink[y, x + (height / 2 - lean * y).astype(int)] = upright
         return Mark(0, 0, Mark(0, 0, ink).part(ink > ink.max() // 3).ink), digit
 
-    def _against(self, before: Mark, mark: Mark) -> Mark:
-        """`mark`, slid in from the right until it meets `before`, and a little further."""
+    def _against(self, before: Mark, mark: Mark, overlap: int) -> Mark:
+        """`mark`, slid in from the right until it meets `before`, and up to `overlap` further."""
         top = round((_HEIGHT - mark.height) / 2 + _HEIGHT * self._between(-0.15, 0.15))
         rows = np.arange(max(top, before.top), min(top + mark.height, before.bottom))
         ends = before.width - (before.ink[rows - before.top, ::-1] > 0).argmax(axis=1)
         starts = (mark.ink[rows - top] > 0).argmax(axis=1)
         contact = before.left + int((ends - starts).max(initial=0))
-        return replace(mark, top=top, left=contact - round(self._between(0, 7)))
+        return replace(mark, top=top, left=contact - round(self._between(0, overlap)))
 
     def _link(self, a: Mark, b: Mark, pen: float) -> Mark:
         """The stroke of a pen that was not lifted."""
@@ -111,8 +115,13 @@ class Composer:
         return low + (high - low) * (float(self._stream.uniform(1)[0]) + 1) / 2
 
 
-def _shared(a: Mark, b: Mark) -> int:
-    return a.area + b.area - joined([a, b]).area
+def _coverage(marks: list[Mark], whole: Mark) -> NDArray[np.int8]:
+    """1 where each mark has a pixel of the whole's ink, of which every third is looked at."""
+    covered = np.zeros((len(marks), *whole.ink.shape), np.int8)
+    for layer, mark in zip(covered, marks, strict=True):
+        top, left = mark.top - whole.top, mark.left - whole.left
+        layer[top : top + mark.height, left : left + mark.width] = mark.ink > 0
+    return covered.reshape(len(marks), -1)[:, np.flatnonzero(whole.ink)[::3]]
 
 
 def _is_a_bar(mark: Mark) -> bool:

@@ -2,7 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +18,17 @@ from pipeline.base.preparation import Preparation
 from pipeline.network.model import Network
 from pipeline.network.training import Training
 from pipeline.numerics.random import Stream
+from pipeline.numerics.threads import thread_count
 from pipeline.photos.framing import in_proportion
-from pipeline.reader.judging import CLASSES, NETWORK_FILE, NOT_A_DIGIT
+from pipeline.reader.judging import CLASSES, NETWORK_FILE, SIGN
 from pipeline.reader.training import shapes
 from pipeline.reader.training.examples import Composer
 from pipeline.reader.training.writers import Written, mnist_digits, swiss_digits, swiss_sheets
 from pipeline.settings.checking import checked_settings
 from pipeline.terminal.program import as_a_command
 from pipeline.weights.files import save_network
+
+_PARTS = 4  # of the examples, which are made side by side
 
 
 def load_params() -> dict[str, Any]:
@@ -31,11 +37,11 @@ def load_params() -> dict[str, Any]:
 
 def trained(params: dict[str, Any], sheets: list[Path]) -> Network:
     """On MNIST's training digits and the Swiss writers' `sheets`."""
-    settings, side = checked_settings(params["network"]), params["side"]
-    examples = _examples(params["examples"], sheets, Stream(settings.seed, "reader"))
-    images, labels = zip(*((in_proportion(m.ink, side), n) for m, n in examples), strict=True)
-    digits = Digits(np.array(images), np.array(labels))
-    preparation = Preparation(side, classes=CLASSES)
+    settings = checked_settings(params["network"])
+    with ProcessPoolExecutor(min(_PARTS, thread_count()), get_context("spawn")) as pool:
+        parts = list(pool.map(partial(_part, params, sheets), range(_PARTS)))
+    digits = Digits(*map(np.concatenate, zip(*parts, strict=True)))
+    preparation = Preparation(params["side"], classes=CLASSES)
     network = Training(
         digits, None, settings.model, settings.train, settings.seed, settings.warp, preparation
     ).run()
@@ -52,13 +58,22 @@ def at_temperature(network: Network, temperature: float) -> Network:
     )
 
 
-def _examples(counts: dict[str, int], sheets: list[Path], stream: Stream) -> Iterator[Written]:
-    digits = [digit for sheet in sheets for digit in swiss_digits(sheet)] * counts["swiss_repeats"]
-    digits += mnist_digits("train")
+def _part(params: dict[str, Any], sheets: list[Path], number: int) -> Digits:
+    """A share of the examples, made from its own share of the writers."""
+    counts, share = params["examples"], slice(number, None, _PARTS)
+    swiss = [digit for sheet in sheets[share] for digit in swiss_digits(sheet)]
+    digits = swiss * params["swiss_repeats"] + mnist_digits("train", share)
+    stream = Stream(params["network"]["seed"], "reader", number)
+    examples = _examples(digits, {kind: n // _PARTS for kind, n in counts.items()}, stream)
+    framed = ((in_proportion(mark.ink, params["side"]), label) for mark, label in examples)
+    return Digits(*map(np.array, zip(*framed, strict=True)))
+
+
+def _examples(digits: list[Written], counts: dict[str, int], stream: Stream) -> Iterator[Written]:
     for _ in range(counts["shapes"]):
         digits += ((shapes.drawn(s, stream), n) for n in range(10) for s in shapes.DIGITS[n])
-        yield from ((shapes.drawn(sign, stream), NOT_A_DIGIT) for sign in shapes.SIGNS)
-    yield from ((shapes.scribble(stream), NOT_A_DIGIT) for _ in range(counts["scribbles"]))
+        yield from ((shapes.drawn(sign, stream), SIGN) for sign in shapes.SIGNS)
+    yield from ((shapes.scribble(stream), SIGN) for _ in range(counts["scribbles"]))
     yield from digits
     composer = Composer(digits, stream)
     for compose in composer.touching, composer.apart, composer.damaged, composer.blurred:

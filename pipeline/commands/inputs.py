@@ -1,0 +1,59 @@
+"""The files that a command is given. A bad one is reported, and the rest go on."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from pipeline.base.errors import FAILURES, UserError, one_line
+from pipeline.datasets.folders import files_under, find_sources
+from pipeline.datasets.formats.catalogue import format_of
+from pipeline.datasets.names import listed
+from pipeline.datasets.sources import Source
+
+
+class Inputs:
+    def __init__(self) -> None:
+        self.failed = False
+
+    def pictures_in(
+        self, path: Path, on_table: Callable[[Path], None] | None = None
+    ) -> list[Source]:
+        """In a file, a folder or an archive. A table of pixels goes to `on_table`."""
+        with self.going_on():
+            if not path.exists():
+                raise UserError(f"there is no file or folder {path}")
+            base = path if path.is_dir() else path.parent
+            sources = [replace(s, name=str(base / s.name)) for s in find_sources(path)]
+            if pictures := [source for source in sources if source.is_picture]:
+                if others := [source.name for source in sources if not source.is_picture]:
+                    print(f"Left out, as not pictures: {listed(others)}", file=sys.stderr)
+                return pictures
+            problem = f"{path} holds no picture (PNG, JPEG, BMP, GIF, TIFF, PGM or WebP)"
+            if not on_table:
+                raise UserError(f"{problem}; save it as one of those")
+            if not (path.is_file() and any(format_of(source, True) for source in sources)):
+                raise UserError(
+                    f"{problem} and is not a table of pixels; "
+                    "save a picture as one of those, or name the table's file"
+                )
+            on_table(path)
+        return []
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:  # no fault of the file's
+            raise
+        except FAILURES as error:
+            hint = " (this command takes a setting as -S data.KEY=VALUE)"
+            print(one_line(error) + hint * ("set data." in str(error)), file=sys.stderr)
+            self.failed = True
+
+
+def files_in(paths: Sequence[Path]) -> Iterator[Path]:
+    """A table in a folder is not read, so an earlier submission there may be replaced."""
+    for path in paths:
+        yield from (f for f in files_under(path).values() if f == path or f.suffix != ".csv")

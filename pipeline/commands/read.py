@@ -1,0 +1,62 @@
+"""Reads every digit in photos, scans and drawings."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline.base.files import write_bytes
+from pipeline.commands.inputs import Inputs, files_in
+from pipeline.commands.overwriting import check_outputs
+from pipeline.datasets.pictures import picture_of
+from pipeline.reader.drawing import with_boxes
+from pipeline.reader.judging import NETWORK_FILE
+from pipeline.reader.reading import Reading, check_reads_digits, read
+from pipeline.weights.files import load_network
+
+
+def run(paths: Sequence[Path], model: Path | None, as_json: bool, boxes: Path | None) -> None:
+    network = load_network(model) if model else None
+    if network:
+        check_reads_digits(network, str(model))
+    inputs = Inputs()
+    sources = [source for path in paths for source in inputs.pictures_in(path)]
+    # Numbered, so that two pictures with one name stay apart.
+    names = [f"{n}-{Path(source.name).stem}-boxes.png" for n, source in enumerate(sources, 1)]
+    if boxes:
+        outputs = [boxes / name for name in names]
+        check_outputs("--boxes", outputs, model or NETWORK_FILE, files_in(paths))
+    is_one_file = len(paths) == 1 and [source.name for source in sources] == [str(paths[0])]
+    records, any_unsure = [], False
+    for source, name in zip(sources, names, strict=True):
+        with inputs.going_on():
+            picture = picture_of(source)
+            reading = read(picture, network)
+            records.append(reading.record(source.name))
+            any_unsure |= not all(found.is_sure for found in reading.digits)
+            if boxes:
+                write_bytes(boxes / name, with_boxes(picture, reading.digits))
+            if not as_json:
+                _print(source.name, reading, is_one_file)
+    if as_json:
+        print(json.dumps(records, indent=2))
+    elif any_unsure:
+        sys.stdout.flush()
+        print("A digit followed by ? is unsure.", file=sys.stderr)
+    if boxes and records:
+        print(f"The boxes are drawn in {boxes}", file=sys.stderr)
+    if inputs.failed or not all(record["digits"] for record in records):
+        sys.exit(1)
+
+
+def _print(name: str, reading: Reading, is_one_file: bool) -> None:
+    """One file's text stands alone, ready for another program."""
+    text = reading.text(unsure_mark="?")
+    if not text:
+        print(f"{name}: no digit found", file=sys.stderr if is_one_file else sys.stdout)
+    elif is_one_file:
+        print(text)
+    elif len(reading.rows) == 1:
+        print(f"{name}: {text}")
+    else:
+        print(f"{name}:", *text.splitlines(), sep="\n  ")

@@ -1,0 +1,50 @@
+"""The digit in a picture that should hold only one."""
+
+from pipeline.base.arrays import Pixels
+from pipeline.base.preparation import MNIST_SIDE
+from pipeline.photos.framing import framed
+from pipeline.photos.marks import Mark, gap_between, joined
+from pipeline.photos.measures import SeveralDigits, is_framed
+from pipeline.reader.judging import shipped_network
+from pipeline.reader.lattice import WIDEST_GAP
+from pipeline.reader.page import read_page
+from pipeline.reader.segmenting import Page
+
+
+def digit_in(grey: Pixels, side: int = MNIST_SIDE, size: int | None = None) -> Pixels | None:
+    """The digit in MNIST's style, (side, side) with ink high, or None if there is none.
+
+    `size` is its height in pixels, where that is not to be MNIST's share of the side.
+    """
+    for picture in grey, ~grey:
+        if not size and grey.shape == (side, side) and is_framed(picture[None])[0]:
+            return picture.copy()
+    page = read_page(grey, shipped_network())
+    if page and _has_several(page):
+        raise SeveralDigits
+    mark = page and _main_mark(page)
+    return framed(mark.ink, side, size) if mark else None
+
+
+def _has_several(page: Page) -> bool:
+    """An odd digit may be read as two, so more is asked of digits that touch and are narrow."""
+    digits = [digit for digit in page.digits if digit.likeness > 0.3]
+    if len(digits) < 2:
+        return False
+    whole = joined([digit.mark for digit in digits])
+    is_spread = max(whole.width, whole.height / 1.5) > 1.3 * max(d.mark.height for d in digits)
+    return is_spread or sum(digit.clarity > 0.8 for digit in digits) > 1
+
+
+def _main_mark(page: Page) -> Mark | None:
+    """It need not be a digit to the reader, since other networks know letters and signs too."""
+    hand = page.hand
+    if page.digits:
+        main = max(page.digits, key=lambda digit: digit.clarity * digit.mark.area).mark
+        others = [digit.mark for digit in page.digits]
+    else:
+        others = [mark for mark in page.marks if hand.is_bold_stroke(mark)]
+        if not others:
+            return None
+        main = max(others, key=lambda mark: mark.area)
+    return joined([m for m in others if max(gap_between(main, m)) < WIDEST_GAP * main.height])
