@@ -36,6 +36,7 @@ stages:
       - pipeline/numerics
       - pipeline/photos
       - pipeline/reader
+      - pipeline/settings
       - pipeline/weights
     outs:
       - reader/results/scores.json:

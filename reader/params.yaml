@@ -21,7 +21,7 @@ network: # as in docs/settings.md
     shift: 0.8
     elastic: 1.0
   model:
-    hidden: [640, 256]
+    hidden: [768, 256]
     activation: relu
     init: fan_in
     input_range: [0, 2]
@@ -36,4 +36,5 @@ network: # as in docs/settings.md
     learning_rate: 0.004
     schedule: triangle
     warmup: 0.1
+    dropout: 0.1
     label_smoothing: 0.02

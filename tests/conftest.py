@@ -129,3 +129,14 @@ def browser():
     with driver.sync_playwright() as playwright:
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=path, args=[offline])
+
+
+@pytest.fixture(scope="session")
+def written_as(mnist_test):
+    """Text to rows of MNIST's test digits, with None for a space, as `lettering` takes them."""
+
+    def rows(text):
+        pools = {str(n): iter(mnist_test.images[mnist_test.labels == n]) for n in range(10)}
+        return [[next(pools[c]) if c != " " else None for c in row] for row in text.splitlines()]
+
+    return rows

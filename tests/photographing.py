@@ -120,6 +120,12 @@ def photograph(
     return (grey + rng.normal(0, noise, shape)).clip(0, 255).astype(np.uint8)
 
 
+def page_of(rows, rng, size=44, pen=3, gap=0.3, slant=0, broken=False, shape=None, **scene):
+    ink = lettering(rows, rng, size, pen, gap, slant, broken)
+    shape = shape or tuple(np.array(ink.shape) * 3 // 2 + size)
+    return photograph(ink, rng, shape, size, wander=0.1, **scene)
+
+
 def _ruling(kind, down, across, size, rng):
     def lines(position, spacing):
         return (1.3 - abs((position + rng.uniform(0, spacing)) % spacing - 2)).clip(0, 1)

@@ -1,55 +1,166 @@
 import http.client
 import re
+import shutil
 import socket
+import threading
+from functools import partial
+from http.server import ThreadingHTTPServer
 
+import numpy as np
 import pytest
 
-from tests.project import the_error
+from pipeline import api
+from pipeline.commands import draw
+from tests.project import ROOT, the_error
+from tests.sketching import sketch
 
-SEVEN, ONE = [(70, 70), (200, 65), (130, 230)], [(60, 30), (55, 140)]
-
-
-@pytest.fixture(scope="module")
-def port(finished_project, model):
-    command = "python", "-m", "pipeline.cli", "draw", "--port", "0", "--model", model
-    with finished_project.start(*command) as server:
-        try:
-            yield int(re.search(r"http://127.0.0.1:(\d+)/", server.stdout.readline())[1])
-        finally:
-            server.terminate()
+SEVEN, ONE = [(70, 70), (200, 65), (130, 230)], [(260, 60), (255, 230)]
+FOUR = [(110, 60), (70, 160), (180, 160)], [(150, 70), (150, 230)]
 
 
-def test_drawing_with_a_mouse_and_a_finger(browser, port):
-    from playwright.sync_api import expect
+@pytest.fixture
+def port(tmp_path, monkeypatch):
+    """A pad in a project that has no network yet."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    shutil.copytree(ROOT / "conf", tmp_path / "conf")
+    pad = draw.Pad(None)
+    pad.reading(drawing(SEVEN))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(draw.Handler, pad)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server.server_port
+        server.shutdown()
 
-    page, requests = browser.new_page(has_touch=True, viewport={"width": 360, "height": 800}), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(f"http://127.0.0.1:{port}/")
-    box, answer = page.locator("#pad").bounding_box(), page.locator("#answer")
-    seen = "document.querySelector('#seen').getContext('2d').getImageData(0, 0, 28, 28).data"
-    inked = f"{seen}.filter((value, n) => n % 4 == 0 && value).length"
 
-    for n, (x, y) in enumerate(SEVEN):
-        page.mouse.move(box["x"] + x, box["y"] + y, steps=10)
-        if not n:
-            page.mouse.down()
-    expect(answer).to_have_attribute("aria-busy", "false")
-    expect(answer).to_have_text("I read 7")  # live: the button is still down
-    page.mouse.up()
-    scores = page.evaluate("[...document.querySelectorAll('progress')].map(bar => bar.value)")
+def drawing(*strokes):
+    return np.asarray(sketch(*strokes, width=8, size=draw.PAD_SHAPE[::-1]))
+
+
+class Visitor:
+    def __init__(self, browser, port, **options):
+        from playwright.sync_api import expect
+
+        self.page, self.expect = browser.new_page(has_touch=True, **options), expect
+        self.page.goto(f"http://127.0.0.1:{port}/")
+        self._touch = self.page.context.new_cdp_session(self.page)
+
+    def at(self, x, y):
+        box = self.page.locator("#pad").bounding_box()
+        return {"x": box["x"] + x * box["width"] / 640, "y": box["y"] + y * box["width"] / 640}
+
+    def draw(self, *strokes, button="left"):
+        for first, *rest in strokes:
+            self.page.mouse.move(**self.at(*first))
+            self.page.mouse.down(button=button)
+            for point in rest:
+                self.page.mouse.move(**self.at(*point), steps=5)
+            self.page.mouse.up(button=button)
+
+    def touch(self, kind, *points):
+        fingers = [{"id": n, **point} for n, point in enumerate(points)]
+        self._touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+    def sees(self, text, where="#answer"):
+        self.expect(self.page.locator("#answer")).to_have_attribute("aria-busy", "false")
+        self.expect(self.page.locator(where)).to_contain_text(text)
+
+    def ink(self, left=0):
+        pixels = f"pen.getImageData({left}, 0, 640 - {left}, 280).data"
+        return self.page.evaluate(f"{pixels}.filter(value => value < 128).length")
+
+
+def test_drawing_and_saving_with_a_mouse(browser, port, tmp_path):
+    user = Visitor(browser, port)
+    user.draw(SEVEN, button="right")
+    assert user.ink() == 0
+    user.draw([(500, 100)])
+    assert user.ink() > 0
+    user.sees("I find no digit")
+    user.page.click("#clear")
+    user.sees("Draw a number")
+    user.draw(SEVEN, ONE)
+    user.sees("I read 71")
+    assert user.page.locator("#seen canvas").count() == 2
+    user.page.click("#seen button")
+    scores = user.page.evaluate("[...document.querySelectorAll('progress')].map(bar => bar.value)")
     assert (len(scores), scores.index(max(scores))) == (10, 7)
-    assert 40 < page.evaluate(inked) < 300
 
-    page.click("#clear")
-    expect(answer).to_have_text("Draw a digit")
-    assert page.evaluate(inked) == 0
-    touch = page.context.new_cdp_session(page)
-    for kind, (x, y) in zip(("touchStart", "touchMove"), ONE, strict=True):
-        point = {"x": box["x"] + x, "y": box["y"] + y}
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
-    expect(answer).to_have_text("I read 1")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert all(url.startswith(f"http://127.0.0.1:{port}/") for url in requests)
+    user.page.fill("#label", "7")
+    user.page.click("#save")
+    user.sees("2 found on the pad, and 1 typed", "#message")
+    user.page.fill("#label", "21")
+    user.page.click("#save")
+    user.sees("Added 2", "#message")
+    assert sorted(path.parent.name for path in tmp_path.glob("data/own/*/*.png")) == ["1", "2"]
+
+
+def test_drawing_with_fingers_on_a_phone(browser, port):
+    user = Visitor(browser, port, viewport={"width": 360, "height": 800}, is_mobile=True)
+    first, *rest = (user.at(*point) for point in SEVEN)
+    user.touch("touchStart", first)
+    user.touch("touchStart", first, user.at(500, 200))
+    for n, point in enumerate(rest):
+        user.touch("touchMove", point, user.at(520, 100 + 50 * n))
+    user.touch("touchEnd")
+    user.sees("I read 7")
+    user.touch("touchStart", user.at(500, 200) | {"radiusX": 50, "radiusY": 50})  # a palm
+    user.touch("touchEnd")
+    assert user.ink(left=300) == 0
+    assert user.page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    for _ in range(5):  # a flick, and at once a tap on Clear
+        user.touch("touchStart", user.at(100, 250))
+        for n in range(1, 6):
+            user.touch("touchMove", user.at(100 + 60 * n, 250 - 40 * n))
+        user.touch("touchEnd")
+        user.page.tap("#clear")
+        user.sees("Draw a number")
+
+
+def test_no_old_answer_stands_beside_a_new_drawing(browser, port):
+    user = Visitor(browser, port, color_scheme="dark")
+    assert (
+        user.page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(24, 24, 24)"
+    )
+    for silence, words in [(lambda route: route.abort(), "No answer"), (lambda _: None, "Reading")]:
+        user.page.unroute("**/read")
+        user.page.click("#clear")
+        user.draw(SEVEN)
+        user.sees("I read 7")
+        user.page.route("**/read", silence)
+        user.draw(ONE)
+        user.expect(user.page.locator("#answer")).to_contain_text(words)
+        assert user.page.locator("#seen canvas, progress").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("strokes", "text"),
+    [
+        ([[(20, 60), (300, 60), (230, 200)]], "7"),
+        ([[(0, 4), (420, 4), (300, 279)]], "7"),
+        ([[(300, 100), (318, 100), (306, 126)]], "7"),
+        ([[(636, 20), (636, 260)]], "1"),
+        ([*FOUR, ONE], "41"),
+    ],
+    ids=["wide", "along the border", "small", "at the side", "two strokes"],
+)
+def test_awkward_drawings(strokes, text):
+    assert draw.Pad(None).reading(drawing(*strokes))["text"] == text
+
+
+def test_the_pad_follows_the_projects_network_and_names_it(tmp_path, monkeypatch, model, mnist):
+    monkeypatch.chdir(tmp_path)
+    pad, path = draw.Pad(None), tmp_path / "models/network.safetensors"
+    assert pad.reading(drawing(SEVEN))["network"] == "the reader's own"
+    api.save(api.load(model), path)
+    assert re.fullmatch(
+        r"models.network.safetensors \(784-128-10\)", pad.reading(drawing())["network"]
+    )
+    images, labels = mnist.take(slice(3000))
+    api.save(
+        api.train(images, (labels + 1) % 10, settings={"model.hidden": [64]}, quiet=True), path
+    )
+    assert pad.reading(drawing(SEVEN))["text"] == "8"
 
 
 @pytest.mark.parametrize(
@@ -58,6 +169,7 @@ def test_drawing_with_a_mouse_and_a_finger(browser, port):
         ("GET", "/", {}, 200),
         ("GET", "/params.yaml", {}, 404),
         ("GET", "/", {"Host": "elsewhere.invalid"}, 403),
+        ("POST", "/save?text=7", {"Origin": "http://elsewhere.invalid"}, 403),
         ("POST", "/read", {"Content-Length": str(10**10)}, 400),
         ("POST", "/read", {"Content-Length": "-1"}, 400),
     ],
@@ -66,6 +178,19 @@ def test_other_requests(port, method, path, headers, status):
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=5)
     connection.request(method, path, headers=headers)
     assert connection.getresponse().status == status
+
+
+def test_the_command_serves_the_page_and_names_its_network(finished_project):
+    with finished_project.start("python", "-m", "pipeline.cli", "draw", "--port", "0") as server:
+        try:
+            line = server.stdout.readline()
+            port = int(re.search(r"http://127.0.0.1:(\d+)/", line)[1])
+            connection = http.client.HTTPConnection("127.0.0.1", port, timeout=5)
+            connection.request("GET", "/")
+            assert b"Draw a number" in connection.getresponse().read()
+        finally:
+            server.terminate()
+    assert "network.safetensors (784-40-10)" in line
 
 
 def test_a_port_in_use(command, model):

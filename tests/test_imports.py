@@ -11,6 +11,7 @@ from tests.project import ROOT
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 STUDIES = yaml.safe_load((ROOT / "studies/dvc.yaml").read_text())["stages"]
+READER = yaml.safe_load((ROOT / "reader/dvc.yaml").read_text())["stages"]
 PACKAGE = ROOT / "pipeline"
 
 
@@ -52,11 +53,15 @@ def test_imports_point_down_the_table_in_the_manual():
     ] == []
 
 
-@pytest.mark.parametrize("stage", [*STAGES.values(), STUDIES["measure"]["do"], STUDIES["draw"]])
+@pytest.mark.parametrize(
+    "stage", [*STAGES.values(), *READER.values(), STUDIES["measure"]["do"], STUDIES["draw"]]
+)
 def test_the_declared_code_is_the_imported_code(stage):
     imported = imported_by(ROOT / f"{stage['cmd'].split()[2].replace('.', '/')}.py", set())
     declared = [ROOT / path for path in stage["deps"] if re.match(r"pipeline/", path)]
     covered = [*declared, PACKAGE / "terminal"]
+    if stage is STUDIES["measure"]["do"]:  # MNIST holds no photo, so the reader never runs
+        covered += [PACKAGE / "reader", PACKAGE / "photos"]
     assert [file for file in imported if not any(map(file.is_relative_to, covered))] == []
     assert [path for path in declared if not any(f.is_relative_to(path) for f in imported)] == []
 
@@ -64,6 +69,13 @@ def test_the_declared_code_is_the_imported_code(stage):
 def test_a_result_names_only_code_that_training_depends_on():
     """Or an edit could change the origin of a fresh run, and leave the committed one as it was."""
     assert {f"pipeline/{name}" for name in hashes_of_code()} <= set(STAGES["train"]["deps"])
+
+
+def test_the_reader_and_the_recipes_never_train_each_other():
+    """DVC runs every stage whose output is a dependency, in whichever dvc.yaml it is."""
+    made = [name for stage in READER.values() for out in stage["outs"] for name in out]
+    assert not {*made} & {path for stage in STAGES.values() for path in stage["deps"]}
+    assert not [path for path in STAGES["train"]["deps"] if re.search("reader|photos|swiss", path)]
 
 
 def test_help_imports_nothing_heavy(finished_project):

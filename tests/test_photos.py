@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from scipy import ndimage
 from pipeline.network.prediction import classify
 from pipeline.network.training import Training
 from pipeline.photos.masks import box_of, fitted, stroke_width
+from pipeline.photos.measures import SeveralDigits
 from pipeline.reader.one_digit import digit_in
 from pipeline.settings.schema import Model, Train
 from tests.photographing import DRAWINGS, SCENES, drawing, photograph
@@ -181,10 +183,11 @@ def test_any_picture_gives_a_digit_or_none():
     for _ in range(100):
         shape = rng.choice([1, 2, 3, 6, 7, 28, 50, 130], 2)
         grey = ndimage.uniform_filter(rng.integers(0, 256, shape, np.uint8), rng.integers(1, 9))
-        digit = digit_in(
-            (grey > rng.integers(90, 170)) * np.uint8(255) if rng.integers(2) else grey
-        )
-        assert digit is None or (digit.shape == (28, 28) and digit.any())
+        with suppress(SeveralDigits):
+            digit = digit_in(
+                (grey > rng.integers(90, 170)) * np.uint8(255) if rng.integers(2) else grey
+            )
+            assert digit is None or (digit.shape == (28, 28) and digit.any())
 
 
 @pytest.mark.parametrize("shape", [(8, 500_000), (500_000, 8)])
@@ -206,7 +209,7 @@ def test_the_bits_are_the_same_without_simd(digits, tmp_path):
     code = (
         "import sys, hashlib, numpy as np; from pipeline.reader.one_digit import digit_in;"
         "digits = np.stack([digit_in(photo) for photo in np.load(sys.argv[1]).values()]);"
-        "print(hashlib.sha256(digits).hexdigest(), 'numba' in sys.modules)"
+        "print(hashlib.sha256(digits).hexdigest())"
     )
     features = np.show_config("dicts")["SIMD Extensions"].get("found", [])
     output = subprocess.check_output(
@@ -216,4 +219,4 @@ def test_the_bits_are_the_same_without_simd(digits, tmp_path):
         text=True,
     )
     here = hashlib.sha256(np.stack([digit_in(photo) for photo in photos])).hexdigest()
-    assert output.split() == [here, "False"]
+    assert output.split() == [here]

@@ -33,12 +33,12 @@ _POLICY = (
 
 
 def run(model: Path | None, port: int) -> None:
-    pad = _Pad(model)
+    pad = Pad(model)
     seven = np.full(PAD_SHAPE, 255, np.uint8)
     seven[50:58, 50:150] = seven[50:200, 142:150] = 0
     name = pad.reading(seven)["network"]  # which also compiles, before any stroke
     try:
-        server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, pad))
+        server = ThreadingHTTPServer(("127.0.0.1", port), partial(Handler, pad))
     except (OSError, OverflowError) as error:
         raise UserError(f"cannot listen on port {port} ({error}); try --port 0") from error
     with server:
@@ -47,7 +47,7 @@ def run(model: Path | None, port: int) -> None:
         server.serve_forever()
 
 
-class _Pad:
+class Pad:
     def __init__(self, model: Path | None) -> None:
         self._model = model
         self._loaded: tuple[object, Network] | None = None
@@ -94,10 +94,10 @@ def _read(drawing: Pixels, network: Network | None) -> Reading:
     return read(Picture.of(np.pad(drawing, _MARGIN, constant_values=255)), network)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     timeout = 10
 
-    def __init__(self, pad: _Pad, *arguments: Any) -> None:
+    def __init__(self, pad: Pad, *arguments: Any) -> None:
         self._pad = pad
         super().__init__(*arguments)
 

@@ -7,16 +7,15 @@ from pipeline.base.arrays import Pixels
 from pipeline.photos.masks import Mask, bordered, box_of, fitted, resized, stroke_width
 from pipeline.photos.measures import DIGIT_SHARE, centres
 
-_MNIST_PEN = 0.11  # as a share of the digit's size: about the median width in MNIST
+_MNIST_PEN = 0.12  # as a share of the digit's size: about the median width in MNIST
 _READER_PEN = 0.08  # thinner, which keeps small loops open
-_BOLDEST = 1.4  # times the wanted width; bolder strokes are thinned
+_BOLDEST = 1.3  # times the wanted width; bolder strokes are thinned
 _WIDEST = 0.8  # width over height; about the median in MNIST, and wider digits are misread more
-_FINE = 54  # the digit's size while its strokes are adjusted
 
 
 def framed(ink: Pixels, side: int, size: int | None = None) -> Pixels:
     """For any network. `size` is the digit's height, where it is not to be MNIST's share."""
-    strokes = in_pen(ink, _MNIST_PEN)
+    strokes = in_pen(ink, _MNIST_PEN, 100)
     height, width = strokes.shape
     size = size or round(DIGIT_SHARE * side)
     width = min(max(1, round(size * width / height)), round(size * _WIDEST))
@@ -32,20 +31,20 @@ def in_proportion(ink: Pixels, side: int) -> Pixels:
     return _placed(digit, side, (side - digit.shape[0]) / 2, (side - digit.shape[1]) / 2)
 
 
-def in_pen(ink: Pixels, share: float) -> Mask:
-    """The strokes of cropped `ink`, at one size, and `share` of that size wide."""
-    fine = fitted(ink, _FINE)
+def in_pen(ink: Pixels, share: float, size: int = 54) -> Mask:
+    """The strokes of cropped `ink`, scaled to `size`, and `share` of that size wide."""
+    fine = fitted(ink, size)
     strokes = fine > int(fine.max()) * 2 // 5
-    if max(ink.shape) > 2 * _FINE:  # a line thinner than a pixel is faint by now
+    if max(ink.shape) > 2 * size:  # a line thinner than a pixel is faint by now
         strokes = fine > int(fine.max()) // 4
-    width = stroke_width(strokes)
-    if width > _BOLDEST * share * _FINE:  # blur may have filled a loop; its middle is still lighter
+    width, boldest = stroke_width(strokes), _BOLDEST * share
+    if width > boldest * size:  # blur may have filled a loop; its middle is still lighter
         strokes = fine > int(fine.max()) * 3 // 5
         width = stroke_width(strokes)
     # Both sides of a stroke grow, and the digit grows with them.
-    for step in range(round((share * _FINE - width) / (2 - 2 * share))):
+    for step in range(round((share * size - width) / (2 - 2 * share))):
         strokes = _grown(strokes, with_corners=step % 2 == 1)
-    for step in range(round((width - _BOLDEST * share * _FINE) / 2)):
+    for step in range(round((width - boldest * size) / (2 - 2 * boldest))):
         thinner = ~_grown(~bordered(strokes), with_corners=step % 2 == 1)[2:-2, 2:-2]
         strokes = thinner if thinner.any() else strokes
     return strokes[box_of(strokes)]

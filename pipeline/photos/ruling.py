@@ -9,6 +9,7 @@ from pipeline.base.arrays import Pixels
 from pipeline.photos.masks import (
     Mask,
     bordered,
+    box_of,
     closed,
     level,
     piece_shapes,
@@ -44,10 +45,38 @@ def lines_in(ink: Pixels, marked: Mask) -> tuple[list[Lines], bool]:
     level_ones, upright = _longest(False, marked, ink), _longest(True, marked.T, ink.T)
     if level_ones and upright and _are_a_grid(level_ones, upright):
         both = [level_ones, upright]
-        return both, all(lines.length > 2 * _SLENDER * lines.width for lines in both)
-    # A digit's upright strokes are long too, so an upright line must cross the picture.
-    found = [x for x in (level_ones, upright) if x and (x is level_ones or x.share > 0.85)]
-    return found, any(_are_ruling(lines, marked) for lines in found)
+        are_thin = all(lines.length > 2 * _SLENDER * lines.width for lines in both)
+        return both, are_thin or _run_past_the_writing(both, marked)
+    # A digit's own strokes are long too, so a line must cross the picture, or run past the digit.
+    found = [lines for lines in (level_ones, upright) if lines and lines.share > 0.85]
+    if (
+        level_ones
+        and level_ones.share <= 0.85
+        and (level_ones.number >= 4 or _is_wide(level_ones, marked))
+    ):
+        found.insert(0, level_ones)
+    is_ruled = any(_are_ruling(lines, marked) for lines in found)
+    return found, is_ruled or _run_past_the_writing(found, marked)
+
+
+def _run_past_the_writing(all_lines: list[Lines], marked: Mask) -> bool:
+    """As a box's edges do, round a digit that is cut out of a form."""
+    if not all_lines or min(lines.share for lines in all_lines) < 0.93:
+        return False
+    rest = marked.copy()
+    for lines in all_lines:
+        rest &= ~(lines.where.T if lines.are_upright else lines.where)
+    labels, count = pieces(rest)
+    if not count:
+        return False
+    rows, columns = box_of(labels == np.bincount(labels[rest]).argmax())
+    height, width = marked.shape
+    is_inside = min(rows.start, columns.start, height - rows.stop, width - columns.stop) > 0
+    return (
+        is_inside
+        and 0.2 < (rows.stop - rows.start) / height < 0.85
+        and rest[rows, columns].sum() > rest.sum() / 2
+    )
 
 
 def _are_a_grid(level_ones: Lines, upright: Lines) -> bool:
@@ -66,7 +95,13 @@ def _are_ruling(lines: Lines, marked: Mask) -> bool:
         return False
     if lines.are_upright or lines.number >= 4:
         return lines.number >= 4 and lines.share > 0.6
-    return lines.share > 0.9 and bool(lines.length > 1.8 * piece_shapes(marked)[:, 0].max())
+    return lines.share > 0.9 and _is_wide(lines, marked)
+
+
+def _is_wide(lines: Lines, marked: Mask) -> bool:
+    """Far wider than the ink that it runs through is tall."""
+    heights, widths = piece_shapes(marked).T
+    return bool(lines.length > 1.6 * heights[widths.argmax()])
 
 
 def without_lines(ink: Pixels, all_lines: list[Lines]) -> Pixels:
@@ -88,8 +123,10 @@ def _longest(are_upright: bool, marked: Mask, ink: Pixels) -> Lines | None:
     longest = _BLOCK * int(lengths.max())
     if longest < min(marked.shape) // 4 or not longest:
         return None
-    is_long = lengths > 0.6 * lengths.max()
-    if is_long.sum() >= 4:  # on ruled paper, some lines are broken or run out of the picture
+    is_long = lengths > 0.8 * lengths.max()
+    if (
+        np.count_nonzero(2 * lengths > lengths.max()) >= 5
+    ):  # on ruled paper, some lines are broken or run out of the picture
         is_long = lengths > lengths.max() // 3
     near = np.repeat(is_long[labels], _BLOCK, axis=1)[:, : marked.shape[1]]
     found = near & marked

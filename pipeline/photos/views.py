@@ -25,9 +25,10 @@ _FAINT, _PATTERN = 0.2, 0.5  # shares of the pen's darkness, under which ink is 
 
 def at_working_size(grey: Pixels) -> Pixels:
     """Enlarged if a stroke may be under a pixel wide, and empty if it can hold no digit."""
+    if grey.size:
+        grey = np.asarray(Image.fromarray(grey).reduce(working_reduction(grey.shape)))
     if len(grey) < _FEWEST_PIXELS or not grey.size or is_only_noise(grey):
         return grey[:0]
-    grey = np.asarray(Image.fromarray(grey).reduce(working_reduction(grey.shape)))
     factor = min(4, -(-_SMALL // len(grey)), max(1, 2000 // max(grey.shape)))
     return fitted(grey, factor * max(grey.shape)) if factor > 1 else grey
 
@@ -37,7 +38,8 @@ def views_of(grey: Pixels) -> Iterator[list[Mark]]:
     if not grey.size:
         return
     grey = dark_on_light(grey)
-    if is_two_tone(grey):
+    is_a_thumbnail = max(grey.shape) < _SMALL and np.ptp(grey) > 127  # blur hides its two tones
+    if is_two_tone(grey) or is_a_thumbnail:
         ink = ink_in_drawing(grey)
         corners = ink[[0, 0, -1, -1], [0, -1, 0, -1]]
         if corners.min() < ink.max() // 2:  # or it is a sheet on a dark table

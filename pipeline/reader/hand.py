@@ -51,9 +51,24 @@ class Hand:
 
     def is_cut_off(self, mark: Mark) -> bool:
         """By the border, where the picture is not simply cropped to the writing."""
+        return _is_at_border(mark, self.page) and min(self.page) > 2 * self.height
+
+    def is_sliver(self, mark: Mark) -> bool:
+        """Of a box or a line, along a border that the writing keeps clear of."""
         height, width = self.page
-        at_border = mark.top == 0 or mark.left == 0 or mark.bottom == height or mark.right == width
-        return at_border and min(self.page) > 2 * self.height
+        band = min(self.page) / 7
+        is_level = mark.bottom < band or mark.top > height - band
+        is_upright = mark.right < band or mark.left > width - band
+        runs_out = mark.top < band or mark.bottom > height - band
+        is_long = max(mark.height, mark.width) > max(0.7 * self.height, 2 * band)
+        is_roomy = self.height < 0.85 * height
+        return (
+            (is_level or is_upright)
+            and runs_out
+            and is_long
+            and is_roomy
+            and _is_at_border(mark, self.page)
+        )
 
 
 def hand_of(marks: Sequence[Mark], page: tuple[int, ...], judge: Judge) -> Hand | None:
@@ -100,6 +115,10 @@ def _is_stroke(mark: Mark) -> float:
     return ramp(mark.height / mark.pen, 2.2, 3.2) * ramp(mark.darkness, 16, 28)
 
 
+def _is_at_border(mark: Mark, page: tuple[int, ...]) -> bool:
+    return min(mark.top, mark.left, page[0] - mark.bottom, page[1] - mark.right) <= min(page) // 100
+
+
 def _is_an_edge(mark: Mark, page: tuple[int, ...]) -> bool:
     """A straight line that is too thin for a 1, by the stricter measure if it meets the border."""
     if mark.length > 1.2 * mark.height + mark.width / 2:
@@ -107,4 +126,4 @@ def _is_an_edge(mark: Mark, page: tuple[int, ...]) -> bool:
     sides = [mark.ink[:, 0]] * (mark.left == 0) + [mark.ink[:, -1]] * (mark.right == page[1])
     is_along = any(3 * np.count_nonzero(side) > mark.height for side in sides)
     runs_out = mark.top == 0 or mark.bottom == page[0]
-    return mark.height > mark.pen * (10 if is_along else 35 if runs_out else 100)
+    return mark.height > mark.pen * (10 if is_along else 30 if runs_out else 100)

@@ -24,7 +24,8 @@ _CUT = 0.2  # a digit that touches the next
 _CLOSE = 0.2  # one that nearly does
 _STACKED = 0.01  # one that is above the next
 _JOIN = 0.6  # a digit's loose stroke
-_SIGN = 0.1  # a letter or another sign
+_COMMA = 0.05  # one that is low and to the side
+_SIGN = 0.03  # a letter or another sign
 _LEFT_OUT = 0.01  # as much ink as a digit has, that is no digit
 
 
@@ -45,7 +46,7 @@ def read_row(marks: list[Mark], hand: Hand, judge: Judge) -> list[Digit]:
         fits = chances[DIGITS] * hand.fit(mark)
         value, likeness, parting = int(fits.argmax()), math.fsum(fits), partings[stop]
         if likeness:
-            prior = parting * _joining(pieces[start:stop], hand)
+            prior = parting * _joining(pieces[start:stop])
             guesses.append(Guess(start, stop, mark, value, prior, fits[value], likeness))
         is_whole = mark.area == pieces[start].source.area
         if stop == start + 1 or is_whole:
@@ -59,10 +60,13 @@ def _without_dots(marks: list[Mark], hand: Hand) -> list[Mark]:
     """But a dot under a stroke stays with it, or a question mark would be a 7."""
     strokes = [mark for mark in marks if not hand.is_dot(mark)]
     for dot in (mark for mark in marks if hand.is_full_stop(mark)):
-        for n, mark in enumerate(strokes):
-            is_under = 0 <= dot.top - mark.bottom < 0.4 * mark.height
-            if is_under and mark.left < dot.left and dot.right < mark.right:
-                strokes[n] = joined([mark, dot])
+        in_line = [
+            n for n, mark in enumerate(strokes) if mark.left < dot.left and dot.right < mark.right
+        ]
+        if len(in_line) == 1:
+            above = strokes[in_line[0]]
+            if 0 <= dot.top - above.bottom < 0.4 * above.height:
+                strokes[in_line[0]] = joined([above, dot])
     return strokes
 
 
@@ -70,7 +74,7 @@ def _pieces(marks: list[Mark], hand: Hand, judge: Judge) -> list[_Piece]:
     placed: list[tuple[int, _Piece]] = []
     for mark, chances in zip(marks, judge.chances(marks), strict=True):
         may_be_more = mark.width > 0.55 * hand.height and 0.5 < mark.height / hand.height < 2.5
-        is_clear = max(chances[DIGITS].max(), chances[SIGN]) > _CLEAR
+        is_clear = chances[DIGITS].max() > _CLEAR or chances[SIGN] > 0.8
         parts = slices(mark, hand.height) if may_be_more and not is_clear else [mark]
         # Leaning slices overlap, so their own order is kept.
         places = np.maximum.accumulate([part.left + part.right for part in parts]).tolist()
@@ -112,9 +116,15 @@ def _apart(a: Mark, b: Mark, hand: Hand) -> float:
     return _CLOSE if across > -hand.height / 16 else 1
 
 
-def _joining(run: list[_Piece], hand: Hand) -> float:
-    first, *others = sorted(dict.fromkeys(p.source for p in run), key=lambda mark: -mark.area)
-    return math.prod(_JOIN * min(1, 1.5 * mark.darkness / first.darkness) for mark in others)
+def _joining(run: list[_Piece]) -> float:
+    main, *others = sorted(dict.fromkeys(p.source for p in run), key=lambda mark: -mark.area)
+    weight = 1.0
+    for mark in others:
+        is_beside = not main.left < (mark.left + mark.right) / 2 < main.right
+        is_low = 2 * mark.top > main.top + main.bottom
+        is_a_comma = is_beside and is_low and 3 * mark.length < main.length
+        weight *= (_COMMA if is_a_comma else _JOIN) * min(1, 1.5 * mark.darkness / main.darkness)
+    return weight
 
 
 def _leaving_out(mark: Mark, hand: Hand) -> float:

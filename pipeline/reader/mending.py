@@ -45,11 +45,18 @@ def mended(trees: list[Group], judge: Judge, tallest: float = math.inf) -> list[
         forks = [tree for tree in trees if tree.halves]
         trees = []
         for fork, chances in zip(forks, judge.chances([f.whole for f in forks]), strict=True):
-            if math.fsum(chances[DIGITS]) > 0.5 and fork.whole.height <= tallest:
+            is_one = math.fsum(chances[DIGITS]) > 0.5 and fork.whole.height <= tallest
+            if is_one and _clear_digits_in(fork, judge) < 3:
                 found.append(fork)
             else:
                 trees += fork.halves
     return found
+
+
+def _clear_digits_in(group: Group, judge: Judge) -> int:
+    """From afar, a block of writing can look like an 8. Any dash looks like a 1, so 1s are left out."""
+    chances = judge.chances([mark for mark in group.marks() if mark.length > 6 * mark.pen])
+    return int(np.count_nonzero(np.delete(chances[:, DIGITS], 1, axis=1) > 0.9))
 
 
 def _near_pairs(marks: list[Mark]) -> Iterator[tuple[int, int]]:

@@ -38,4 +38,5 @@ def _is_all_read(page: Page) -> bool:
 
 
 def _ink(mark: Mark) -> float:
-    return mark.area * mark.darkness
+    """By length, because a stroke's width differs from view to view."""
+    return mark.length * mark.darkness

@@ -1,5 +1,6 @@
 """What a picture says, as users are told it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -69,13 +70,17 @@ def read(picture: Picture, network: Network | None = None) -> Reading:
     results = zip(seen, z.argmax(axis=1).tolist(), outputs(network, z), strict=True)
     scales = np.divide(picture.size, page.hand.page[::-1]).tolist() * 2
     stops = [mark for mark in page.marks if page.hand.is_full_stop(mark)]
+    if 2 * len(stops) > len(page.digits):  # so many are specks
+        stops = []
 
     def found(digit: Digit, after_space: bool) -> Found:
         image, label, scores = next(results)
+        # The network's doubt counts for half: it learnt from far more scraps than a page holds.
+        is_a_digit = math.sqrt(min(digit.likeness, 1))
         if is_a_reader:
-            value, confidence, scores = digit.value, digit.clarity, scores[DIGITS]
+            value, confidence, scores = digit.value, digit.confidence * is_a_digit, scores[DIGITS]
         else:
-            value, confidence = label, float(scores[label]) * digit.likeness
+            value, confidence = label, float(scores[label]) * is_a_digit
         is_sure = confidence >= (SURE if is_a_reader else _SURE_OF_OTHERS)
         mark = digit.mark
         edges = mark.left, mark.top, mark.right, mark.bottom

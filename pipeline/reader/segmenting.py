@@ -30,7 +30,7 @@ class Page(NamedTuple):
 def segmented(marks: list[Mark], shape: tuple[int, ...], judge: Judge) -> Page | None:
     """None if no mark could be writing."""
     if hand := hand_of(marks, shape, judge):
-        marks = [mark for mark in marks if not hand.is_dust(mark)]
+        marks = [mark for mark in marks if not (hand.is_dust(mark) or hand.is_sliver(mark))]
     trees = trees_of(marks)
     # Now that broken digits are whole, their size can be measured.
     hand = hand_of([group.whole for group in mended(trees, judge)], shape, judge)
@@ -43,8 +43,8 @@ def segmented(marks: list[Mark], shape: tuple[int, ...], judge: Judge) -> Page |
         read_row([mark for whole in row for mark in tall[whole]], _own_hand(row, hand), judge)
         for row in rows_of(list(tall))
     ]
-    is_small = hand.height < min(shape) / 10
-    if is_small and not any(digit.clarity > _CLEAR for row in rows for digit in row):
+    may_be_dirt = hand.height < min(shape) / 10 and (len(marks) > 4 or hand.darkness < 60)
+    if may_be_dirt and not any(digit.clarity > _CLEAR for row in rows for digit in row):
         rows = []  # enough dirt always holds something like a digit
     return Page([row for row in rows if _is_on_the_sheet(row, hand)], marks, hand)
 

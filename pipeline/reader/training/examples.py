@@ -55,11 +55,15 @@ class Composer:
                 yield mark, NOT_ONE
 
     def apart(self) -> Iterator[Written]:
-        """Two digits side by side, or one above the other."""
+        """Two digits side by side, one above the other, or several in a block."""
         pen, lean = self._between(0.05, 0.12), self._between(-0.1, 0.3)
         (a, first), (b, second) = self._any(pen, lean), self._any(pen, lean)
         gap, shift = (round(_HEIGHT * self._between(*ends)) for ends in [(0, 0.4), (-0.3, 0.3)])
-        if self._between(0, 1) < 0.7:
+        if self._between(0, 1) < 0.15:
+            block = np.ndindex(2 + (shift > 0), 2 + gap % 3)
+            marks = (replace(self._any(pen, lean)[0], top=56 * y, left=38 * x) for y, x in block)
+            yield joined(list(marks)), NOT_ONE
+        elif self._between(0, 1) < 0.7:
             yield joined([a, replace(b, top=shift // 2, left=a.right + gap)]), NOT_ONE
         elif (first, second) not in [(0, 0), (1, 1), (0, 1), (1, 0), (7, 1), (9, 1)]:
             yield joined([a, replace(b, top=a.bottom + gap + _HEIGHT // 8, left=shift)]), NOT_ONE
