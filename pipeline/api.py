@@ -19,7 +19,6 @@ from pipeline.datasets.preparing import prepared_file
 from pipeline.datasets.sources import Source
 from pipeline.network.model import Network
 from pipeline.network.prediction import classify, logits, outputs
-from pipeline.reader import reading
 from pipeline.scoring.answers import all_scores
 from pipeline.scoring.scores import confusion_matrix
 from pipeline.settings.checking import checked_settings
@@ -75,6 +74,8 @@ def evaluate(
 
 def read(path: str | PathLike[str], network: Network | None = None) -> dict[str, Any]:
     """Every digit in a picture file: `file`, `text` and `digits`, as `digits read --json` gives."""
+    from pipeline.reader import reading  # late: arrays need no picture library
+
     if network:
         reading.check_reads_digits(network, "the network")
     return reading.read(picture_of(Source.on_disk(str(path), path)), network).record(str(path))

@@ -1,8 +1,10 @@
 import http.client
+import json
 import re
 import shutil
 import socket
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import ThreadingHTTPServer
 
@@ -145,7 +147,18 @@ def test_no_old_answer_stands_beside_a_new_drawing(browser, port):
     ids=["wide", "along the border", "small", "at the side", "two strokes"],
 )
 def test_awkward_drawings(strokes, text):
-    assert draw.Pad(None).reading(drawing(*strokes))["text"] == text
+    assert json.loads(json.dumps(draw.Pad(None).reading(drawing(*strokes))))["text"] == text
+
+
+def test_a_network_of_other_classes_is_shown_the_whole_drawing(model, tmp_path):
+    network = api.load(model)
+    lettered = replace(network.preparation, classes=tuple("abcdefghij"))
+    api.save(replace(network, preparation=lettered), tmp_path / "letters.safetensors")
+    pad = draw.Pad(tmp_path / "letters.safetensors")
+    assert pad.reading(drawing(SEVEN))["text"] == "h"
+    assert (
+        len(pad.reading(drawing([(60, 140), (220, 140)], [(140, 60), (140, 220)]))["digits"]) == 1
+    )
 
 
 def test_the_pad_follows_the_projects_network_and_names_it(tmp_path, monkeypatch, model, mnist):

@@ -117,6 +117,13 @@ def test_a_sign_is_no_sure_digit(strokes):
     assert not any(found.is_sure for found in digits)
 
 
+def test_nothing_is_sure_on_a_page_of_words():
+    page = sketch(size=(700, 200))
+    words = "The quick brown fox jumps over the lazy dog\n" * 3
+    ImageDraw.Draw(page).text((20, 20), words, 0, font_size=30, spacing=24)
+    assert not any(found.is_sure for found in read(Picture.of(np.asarray(page))).digits)
+
+
 def test_a_decimal_point_parts_two_numbers():
     picture = sketch(SEVEN, [(x + 140, y) for x, y in SEVEN], size=(420, 280))
     assert text_in(picture) == "77"

@@ -23,7 +23,8 @@ from pipeline.reader.reading import Found
 
 _PREFIX = "collected-"
 _TEST_EVERY = 4
-_TWINS = 0.96  # the cosine of two photos of one digit; two digits by one hand are seldom so alike
+_TWINS = 0.05  # 1 - cosine, for two photos of one digit; two digits by one hand are about 0.1 apart
+_FEWEST_TO_JUDGE = 6
 _SIDE = 24
 
 
@@ -47,12 +48,13 @@ def add_to(folder: Path, digits: Sequence[Found], labels: Sequence[int]) -> File
     earlier = [file for file in files if file.name.startswith(_PREFIX) and file.suffix == ".png"]
     counts, names = Counter(file.parent.name for file in earlier), {file.name for file in files}
     pictures = [cut_out(found.mark) for found in digits]
-    seen_before = _on_an_earlier_sheet(pictures, earlier)
+    if _is_an_earlier_sheet(pictures, earlier):
+        return Filed([None] * len(pictures), twice=len(pictures))
     paths: list[Path | None] = []
     twice = 0
-    for picture, label, was_seen in zip(pictures, labels, seen_before, strict=True):
+    for picture, label in zip(pictures, labels, strict=True):
         name, path = f"{_PREFIX}{hashlib.sha256(picture.tobytes()).hexdigest()[:12]}.png", None
-        if was_seen or name in names:
+        if name in names:
             twice += 1
         elif _is_one_digit(picture):
             part = "test" if counts[str(label)] % _TEST_EVERY == 1 else ""
@@ -72,17 +74,17 @@ def _is_one_digit(picture: Pixels) -> bool:
         return False
 
 
-def _on_an_earlier_sheet(pictures: list[Pixels], earlier: list[Path]) -> list[bool]:
+def _is_an_earlier_sheet(pictures: list[Pixels], earlier: list[Path]) -> bool:
     """Another photo of a sheet has other pixels, and its twins would get into both parts.
 
-    One twin may be chance, as among 1s, so twins count only where a sheet is largely made of them.
+    One twin may be chance, as among 1s, but not a twin for every fourth digit.
     """
-    if not earlier or len(pictures) < 10:
-        return [False] * len(pictures)
+    if min(len(pictures), len(earlier)) < _FEWEST_TO_JUDGE:
+        return False
     known = _shapes([grey_of(Source.on_disk(str(file), file)) for file in earlier])
-    nearest = (_shapes(pictures) @ known.T).max(axis=1)
-    is_again = 3 * np.count_nonzero(nearest > _TWINS) > len(pictures)
-    return (is_again & (nearest > 2 * _TWINS - 1)).tolist()
+    nearest, second = np.sort(1 - _shapes(pictures) @ known.T, axis=1)[:, :2].T
+    are_twins = (nearest < _TWINS) & (nearest < 0.7 * second)  # Lowe's ratio test
+    return bool(4 * np.count_nonzero(are_twins) > len(pictures))
 
 
 def _shapes(pictures: list[Pixels]) -> Floats:

@@ -47,11 +47,11 @@ def read_row(marks: list[Mark], hand: Hand, judge: Judge) -> list[Digit]:
         value, likeness, parting = int(fits.argmax()), math.fsum(fits), partings[stop]
         if likeness:
             prior = parting * _joining(pieces[start:stop])
-            guesses.append(Guess(start, stop, mark, value, prior, fits[value], likeness))
+            guesses.append(Guess(start, stop, mark, value, prior, float(fits[value]), likeness))
         is_whole = mark.area == pieces[start].source.area
         if stop == start + 1 or is_whole:
             chance = 1.001 - likeness
-            prior = max(_leaving_out(mark, hand), _SIGN * chances[SIGN] * is_whole)
+            prior = max(_leaving_out(mark, hand), _SIGN * float(chances[SIGN]) * is_whole)
             guesses.append(Guess(start, stop, mark, None, parting * prior, chance, chance))
     return likeliest(guesses)
 

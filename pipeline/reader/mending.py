@@ -54,7 +54,7 @@ def mended(trees: list[Group], judge: Judge, tallest: float = math.inf) -> list[
 
 
 def _clear_digits_in(group: Group, judge: Judge) -> int:
-    """From afar, a block of writing can look like an 8. Any dash looks like a 1, so 1s are left out."""
+    """From afar, a block of writing can look like an 8. Any dash is a 1, so 1s do not count."""
     chances = judge.chances([mark for mark in group.marks() if mark.length > 6 * mark.pen])
     return int(np.count_nonzero(np.delete(chances[:, DIGITS], 1, axis=1) > 0.9))
 

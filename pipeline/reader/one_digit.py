@@ -22,7 +22,7 @@ def digit_in(grey: Pixels, side: int = MNIST_SIDE, size: int | None = None) -> P
     page = read_page(grey, shipped_network())
     if page and _has_several(page):
         raise SeveralDigits
-    mark = page and _main_mark(page)
+    mark = page and main_mark(page)
     return framed(mark.ink, side, size) if mark else None
 
 
@@ -36,7 +36,7 @@ def _has_several(page: Page) -> bool:
     return is_spread or sum(digit.clarity > 0.8 for digit in digits) > 1
 
 
-def _main_mark(page: Page) -> Mark | None:
+def main_mark(page: Page) -> Mark | None:
     """It need not be a digit to the reader, since other networks know letters and signs too."""
     hand = page.hand
     if page.digits:

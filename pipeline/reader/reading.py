@@ -1,6 +1,7 @@
 """What a picture says, as users are told it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,8 +17,10 @@ from pipeline.photos.marks import Mark
 from pipeline.photos.measures import size_to_draw
 from pipeline.reader.chains import Digit
 from pipeline.reader.judging import CLASSES, DIGITS, pictures_of, shipped_network
+from pipeline.reader.one_digit import main_mark
 from pipeline.reader.page import read_page
 from pipeline.reader.rows import starts_of_numbers
+from pipeline.reader.segmenting import Page
 
 SURE = 0.9
 _SURE_OF_OTHERS = 0.7  # a network that was trained with label smoothing seldom says 0.9
@@ -28,11 +31,11 @@ class Found(NamedTuple):
     confidence: float
     is_sure: bool
     box: tuple[int, ...]  # left, top, right and bottom, in the upright picture at its full size
-    after_space: bool
     mark: Mark
     likeness: float  # the chance that it is a digit at all
     seen: Pixels  # as the network was given it
     scores: Floats  # the network's outputs
+    after_space: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,51 +64,61 @@ class Reading:
 def read(picture: Picture, network: Network | None = None) -> Reading:
     """With a `network` that is not a reader's, the shipped one finds the digits for it to name."""
     network = network or shipped_network()
-    is_a_reader = network.preparation.classes == CLASSES
-    page = read_page(picture.grey, network if is_a_reader else shipped_network())
+    page = read_page(picture.grey, network if _is_a_reader(network) else shipped_network())
+    if page and not _knows_digits(network):  # its letters or signs cannot be told apart here
+        mark = main_mark(page)
+        page = page._replace(rows=[[Digit(0, 1, 1, mark)]] if mark else [])
     if not page or not page.digits:
         return Reading([])
-    seen = _as_seen([digit.mark for digit in page.digits], network)
-    z = logits(network, seen)
-    results = zip(seen, z.argmax(axis=1).tolist(), outputs(network, z), strict=True)
-    scales = np.divide(picture.size, page.hand.page[::-1]).tolist() * 2
+    found = _named(page, picture, network)
     stops = [mark for mark in page.marks if page.hand.is_full_stop(mark)]
     if 2 * len(stops) > len(page.digits):  # so many are specks
         stops = []
-
-    def found(digit: Digit, after_space: bool) -> Found:
-        image, label, scores = next(results)
-        # The network's doubt counts for half: it learnt from far more scraps than a page holds.
-        is_a_digit = math.sqrt(min(digit.likeness, 1))
-        if is_a_reader:
-            value, confidence, scores = digit.value, digit.confidence * is_a_digit, scores[DIGITS]
-        else:
-            value, confidence = label, float(scores[label]) * is_a_digit
-        is_sure = confidence >= (SURE if is_a_reader else _SURE_OF_OTHERS)
-        mark = digit.mark
-        edges = mark.left, mark.top, mark.right, mark.bottom
-        box = tuple(round(edge * scale) for edge, scale in zip(edges, scales, strict=True))
-        return Found(
-            value, confidence, is_sure, box, after_space, mark, digit.likeness, image, scores
-        )
-
-    return Reading(
-        [
-            list(map(found, row, starts_of_numbers([d.mark for d in row], stops)))
-            for row in page.rows
-        ]
-    )
+    spaces = (starts_of_numbers([digit.mark for digit in row], stops) for row in page.rows)
+    return Reading([[next(found)._replace(after_space=space) for space in row] for row in spaces])
 
 
 def check_reads_digits(network: Network, name: str) -> None:
-    if network.preparation.classes != CLASSES and (
-        network.preparation.classes or network.sizes[-1] > 10
-    ):
+    if not _knows_digits(network):
         raise UserError(f"{name} has other classes than the digits; `digits predict` can use it")
+
+
+def _named(page: Page, picture: Picture, network: Network) -> Iterator[Found]:
+    seen = _as_seen([digit.mark for digit in page.digits], network)
+    z = logits(network, seen)
+    scales = np.divide(picture.size, page.hand.page[::-1]).tolist() * 2
+    results = zip(page.digits, seen, z.argmax(axis=1).tolist(), outputs(network, z), strict=True)
+    most = _highest_confidence(page)
+    for (value, confidence, likeness, mark), image, label, scores in results:
+        if _is_a_reader(network):
+            scores, enough = scores[DIGITS], SURE
+        else:
+            value, confidence, enough = label, float(scores[label]), _SURE_OF_OTHERS
+        # The doubt that it is a digit counts for half: training had more scraps than a page has.
+        confidence = min(confidence * math.sqrt(likeness), most)
+        edges = mark.left, mark.top, mark.right, mark.bottom
+        box = tuple(round(edge * scale) for edge, scale in zip(edges, scales, strict=True))
+        yield Found(
+            value, confidence, bool(confidence >= enough), box, mark, likeness, image, scores
+        )
+
+
+def _highest_confidence(page: Page) -> float:
+    """Where much is unclear, as in text or a pattern, what looks clear is so by chance."""
+    clear = sum(digit.clarity > SURE for digit in page.digits) / len(page.digits)
+    return clear if len(page.digits) >= 20 and clear < 0.6 else 1
+
+
+def _is_a_reader(network: Network) -> bool:
+    return network.preparation.classes == CLASSES
+
+
+def _knows_digits(network: Network) -> bool:
+    return _is_a_reader(network) or not (network.preparation.classes or network.sizes[-1] > 10)
 
 
 def _as_seen(marks: list[Mark], network: Network) -> Pixels:
     preparation = network.preparation
-    if preparation.classes == CLASSES:
+    if _is_a_reader(network):
         return pictures_of(marks, preparation.side)
     return np.array([framed(m.ink, preparation.side, size_to_draw(preparation)) for m in marks])
