@@ -1,6 +1,6 @@
 # The reader's network. It shares no setting with the recipes in conf/.
 
-swiss_repeats: 4 # each Swiss digit counts this many times
+swiss_repeats: 8 # each Swiss digit counts this many times
 examples: # how many are made, besides MNIST's 60,000 training digits
   touching: 16000 # pairs and triples; each gives about five examples
   apart: 6000
@@ -10,7 +10,7 @@ examples: # how many are made, besides MNIST's 60,000 training digits
   scribbles: 1500
 
 side: 36
-temperature: 0.7 # `python -m pipeline.reader.training.calibrate` finds it
+temperature: 0.85 # `python -m pipeline.reader.training.calibrate` finds it
 
 network: # as in docs/settings.md
   seed: 0
@@ -19,7 +19,7 @@ network: # as in docs/settings.md
     scale: 0.12
     shear: 0.12
     shift: 0.8
-    elastic: 1.0
+    elastic: 1.3
   model:
     hidden: [768, 256]
     activation: relu
@@ -30,7 +30,7 @@ network: # as in docs/settings.md
     features: directions
   train:
     loss: cross_entropy
-    epochs: 20
+    epochs: 18
     batch_size: 256
     optimizer: adam
     learning_rate: 0.004

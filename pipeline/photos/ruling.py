@@ -48,13 +48,14 @@ def lines_in(ink: Pixels, marked: Mask) -> tuple[list[Lines], bool]:
         are_thin = all(lines.length > 2 * _SLENDER * lines.width for lines in both)
         return both, are_thin or _run_past_the_writing(both, marked)
     # A digit's own strokes are long too, so a line must cross the picture, or run past the digit.
-    found = [lines for lines in (level_ones, upright) if lines and lines.share > 0.85]
-    if (
-        level_ones
-        and level_ones.share <= 0.85
-        and (level_ones.number >= 4 or _is_wide(level_ones, marked))
+    found = []
+    if level_ones and (
+        level_ones.share > 0.85 or level_ones.number >= 4 or _is_wide(level_ones, marked)
     ):
-        found.insert(0, level_ones)
+        found.append(level_ones)
+    is_a_row = marked.shape[1] > 1.7 * len(marked)  # whose 1s may fill the picture's height
+    if upright and upright.share > 0.85 and (upright.number >= 4 or not is_a_row):
+        found.append(upright)
     is_ruled = any(_are_ruling(lines, marked) for lines in found)
     return found, is_ruled or _run_past_the_writing(found, marked)
 
@@ -67,7 +68,8 @@ def _run_past_the_writing(all_lines: list[Lines], marked: Mask) -> bool:
     for lines in all_lines:
         rest &= ~(lines.where.T if lines.are_upright else lines.where)
     labels, count = pieces(rest)
-    if not count:
+    runs_out = ((marked & ~rest)[[0, -1]]).any() or ((marked & ~rest)[:, [0, -1]]).any()
+    if not (count and runs_out):
         return False
     rows, columns = box_of(labels == np.bincount(labels[rest]).argmax())
     height, width = marked.shape
@@ -109,7 +111,8 @@ def without_lines(ink: Pixels, all_lines: list[Lines]) -> Pixels:
     ink = ink.copy()
     for lines in all_lines:
         view = ink.T if lines.are_upright else ink
-        thick = ~closed(~view, round(lines.width) + 3, 1)
+        widest = lines.width * (1 if lines.share > 0.85 else 1.3)  # an underline is drawn by hand
+        thick = ~closed(~view, round(widest) + 3, 1)
         is_own = lines.where & (view < _DARKER_PEN * lines.darkness)
         view[is_own] = thick[is_own]
     return ink
@@ -124,9 +127,8 @@ def _longest(are_upright: bool, marked: Mask, ink: Pixels) -> Lines | None:
     if longest < min(marked.shape) // 4 or not longest:
         return None
     is_long = lengths > 0.8 * lengths.max()
-    if (
-        np.count_nonzero(2 * lengths > lengths.max()) >= 5
-    ):  # on ruled paper, some lines are broken or run out of the picture
+    is_ruled = np.count_nonzero(2 * lengths > lengths.max()) >= 5
+    if is_ruled:  # some lines are then broken, or run out of the picture
         is_long = lengths > lengths.max() // 3
     near = np.repeat(is_long[labels], _BLOCK, axis=1)[:, : marked.shape[1]]
     found = near & marked

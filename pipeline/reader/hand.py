@@ -25,8 +25,9 @@ class Hand:
     def fit(self, mark: Mark) -> Doubles:
         """From 0 to 1 for each digit: whether this hand would write it so, whatever its strokes."""
         size, darkness = mark.height / self.height, mark.darkness / self.darkness
-        fit = np.full(10, ramp(size, 0.25, 0.55) * ramp(darkness, 0.2, 0.5) * _is_stroke(mark))
-        fit *= ramp(mark.pen / self.pen, 4, 2.5)
+        fit = np.full(10, ramp(size, 0.25, 0.55))
+        fit[0] = ramp(size, 0.2, 0.4)  # zeros are often small
+        fit *= ramp(darkness, 0.2, 0.5) * ramp(mark.pen / self.pen, 4, 2.5) * _is_stroke(mark)
         # Any scratch, comma or edge looks like a 1, so more is asked of it.
         fit[1] *= ramp(size, 0.4, 0.75) * ramp(size, 3, 1.8) * ramp(darkness, 0.35, 0.65)
         fit[1] *= not _is_an_edge(mark, self.page)
@@ -53,22 +54,17 @@ class Hand:
         """By the border, where the picture is not simply cropped to the writing."""
         return _is_at_border(mark, self.page) and min(self.page) > 2 * self.height
 
-    def is_sliver(self, mark: Mark) -> bool:
-        """Of a box or a line, along a border that the writing keeps clear of."""
-        height, width = self.page
-        band = min(self.page) / 7
-        is_level = mark.bottom < band or mark.top > height - band
-        is_upright = mark.right < band or mark.left > width - band
-        runs_out = mark.top < band or mark.bottom > height - band
+    def is_line(self, mark: Mark) -> bool:
+        """A loose piece of ruling: level and long, or along a border away from the writing."""
+        if mark.width > max(1.1 * self.height, 6 * mark.height):
+            return True
+        (height, width), band = self.page, min(self.page) // 7
         is_long = max(mark.height, mark.width) > max(0.7 * self.height, 2 * band)
-        is_roomy = self.height < 0.85 * height
-        return (
-            (is_level or is_upright)
-            and runs_out
-            and is_long
-            and is_roomy
-            and _is_at_border(mark, self.page)
-        )
+        if not (is_long and self.height < 0.85 * height and _is_at_border(mark, self.page)):
+            return False
+        y, x = np.nonzero(mark.ink) + np.array([[mark.top], [mark.left]])
+        is_inside = (y > band) & (y < height - band) & (x > band) & (x < width - band)
+        return not is_inside.any() and (mark.top < band or mark.bottom > height - band)
 
 
 def hand_of(marks: Sequence[Mark], page: tuple[int, ...], judge: Judge) -> Hand | None:

@@ -24,7 +24,7 @@ _CUT = 0.2  # a digit that touches the next
 _CLOSE = 0.2  # one that nearly does
 _STACKED = 0.01  # one that is above the next
 _JOIN = 0.6  # a digit's loose stroke
-_COMMA = 0.05  # one that is low and to the side
+_JOIN_BESIDE = 0.08  # one that could be a comma, or the next digit
 _SIGN = 0.03  # a letter or another sign
 _LEFT_OUT = 0.01  # as much ink as a digit has, that is no digit
 
@@ -46,7 +46,7 @@ def read_row(marks: list[Mark], hand: Hand, judge: Judge) -> list[Digit]:
         fits = chances[DIGITS] * hand.fit(mark)
         value, likeness, parting = int(fits.argmax()), math.fsum(fits), partings[stop]
         if likeness:
-            prior = parting * _joining(pieces[start:stop])
+            prior = parting * _joining(pieces[start:stop], hand)
             guesses.append(Guess(start, stop, mark, value, prior, float(fits[value]), likeness))
         is_whole = mark.area == pieces[start].source.area
         if stop == start + 1 or is_whole:
@@ -83,15 +83,16 @@ def _pieces(marks: list[Mark], hand: Hand, judge: Judge) -> list[_Piece]:
 
 
 def _runs(pieces: list[_Piece], hand: Hand) -> Iterator[tuple[int, int, Mark]]:
+    widest_gap = WIDEST_GAP * hand.height
     for start, (run, _) in enumerate(pieces):
         yield start, start + 1, run
         for stop, (mark, _) in enumerate(pieces[start + 1 : start + _MOST_PIECES], start + 2):
-            if max(gap_between(run, mark)) > WIDEST_GAP * hand.height:
-                break
+            down, across = gap_between(run, mark)
             run = joined([run, mark])
-            if run.width > _WIDEST * max(hand.height, run.height):
+            if across > widest_gap or run.width > _WIDEST * max(hand.height, run.height):
                 break
-            yield start, stop, run
+            if down <= widest_gap:  # or else a later piece may yet bridge it
+                yield start, stop, run
 
 
 def _partings(pieces: list[_Piece], hand: Hand) -> list[float]:
@@ -116,14 +117,15 @@ def _apart(a: Mark, b: Mark, hand: Hand) -> float:
     return _CLOSE if across > -hand.height / 16 else 1
 
 
-def _joining(run: list[_Piece]) -> float:
+def _joining(run: list[_Piece], hand: Hand) -> float:
     main, *others = sorted(dict.fromkeys(p.source for p in run), key=lambda mark: -mark.area)
     weight = 1.0
     for mark in others:
         is_beside = not main.left < (mark.left + mark.right) / 2 < main.right
-        is_low = 2 * mark.top > main.top + main.bottom
-        is_a_comma = is_beside and is_low and 3 * mark.length < main.length
-        weight *= (_COMMA if is_a_comma else _JOIN) * min(1, 1.5 * mark.darkness / main.darkness)
+        is_a_comma = 2 * mark.top > main.top + main.bottom and 3 * mark.length < main.length
+        is_a_digit = min(main.height, mark.height) > 0.6 * hand.height
+        weight *= _JOIN_BESIDE if is_beside and (is_a_comma or is_a_digit) else _JOIN
+        weight *= min(1, 1.5 * mark.darkness / main.darkness)
     return weight
 
 

@@ -30,7 +30,7 @@ class Page(NamedTuple):
 def segmented(marks: list[Mark], shape: tuple[int, ...], judge: Judge) -> Page | None:
     """None if no mark could be writing."""
     if hand := hand_of(marks, shape, judge):
-        marks = [mark for mark in marks if not (hand.is_dust(mark) or hand.is_sliver(mark))]
+        marks = [mark for mark in marks if not (hand.is_dust(mark) or hand.is_line(mark))]
     trees = trees_of(marks)
     # Now that broken digits are whole, their size can be measured.
     hand = hand_of([group.whole for group in mended(trees, judge)], shape, judge)
@@ -58,7 +58,7 @@ def _pieces_of(group: Group, hand: Hand) -> list[Mark]:
 def _may_hold_digits(mark: Mark, hand: Hand, judge: Judge) -> bool:
     """It is of the writing's size, or the network makes up for that."""
     fit = hand.fit(mark)
-    if mark.height < 2.5 * hand.height and fit.max() > 0.5:
+    if mark.height < 2.5 * hand.height and fit[2:].max() > 0.5:
         return True
     return bool(fit.any()) and math.fsum(judge.chances([mark])[0, DIGITS] * fit) > 0.2
 

@@ -64,7 +64,7 @@ class Composer:
             marks = (replace(self._any(pen, lean)[0], top=56 * y, left=38 * x) for y, x in block)
             yield joined(list(marks)), NOT_ONE
         elif self._between(0, 1) < 0.7:
-            yield joined([a, replace(b, top=shift // 2, left=a.right + gap)]), NOT_ONE
+            yield joined([a, replace(b, top=self._top_of(b), left=a.right + gap)]), NOT_ONE
         elif (first, second) not in [(0, 0), (1, 1), (0, 1), (1, 0), (7, 1), (9, 1)]:
             yield joined([a, replace(b, top=a.bottom + gap + _HEIGHT // 8, left=shift)]), NOT_ONE
 
@@ -79,6 +79,9 @@ class Composer:
                 view[start : start + int(self._between(2, 5))] = 0
             else:
                 view[start : start + 2, max(0, at - 5) : at + 5] = 255
+        if self._between(0, 1) < 0.1:  # dashed
+            y, x = np.indices(ink.shape)
+            ink[(y + round(self._between(-1, 1)) * x) % round(self._between(9, 14)) < 3] = 0
         if 5 * np.count_nonzero(ink) > 3 * mark.area:
             yield Mark(0, 0, ink).part(ink > 0), digit
 
@@ -92,7 +95,7 @@ class Composer:
         among = among or self._digits
         mark, digit = among[int(self._between(0, len(among)))]
         strokes = in_pen(mark.ink, pen) * np.uint8(255)
-        height = round(_HEIGHT * self._between(0.65 if digit == 0 else 0.85, 1.15))
+        height = round(_HEIGHT * self._between(0.55 if digit == 0 else 0.85, 1.15))
         width = height * self._between(0.8, 1.15) * min(strokes.shape[1] / len(strokes), 1.2)
         upright = resized(strokes, height, max(2, round(width)), Image.Resampling.BILINEAR)
         y, x = np.indices(upright.shape)
@@ -102,12 +105,17 @@ class Composer:
 
     def _against(self, before: Mark, mark: Mark, overlap: int) -> Mark:
         """`mark`, slid in from the right until it meets `before`, and up to `overlap` further."""
-        top = round((_HEIGHT - mark.height) / 2 + _HEIGHT * self._between(-0.15, 0.15))
+        top = self._top_of(mark)
         rows = np.arange(max(top, before.top), min(top + mark.height, before.bottom))
         ends = before.width - (before.ink[rows - before.top, ::-1] > 0).argmax(axis=1)
         starts = (mark.ink[rows - top] > 0).argmax(axis=1)
         contact = before.left + int((ends - starts).max(initial=0))
         return replace(mark, top=top, left=contact - round(self._between(0, overlap)))
+
+    def _top_of(self, mark: Mark) -> int:
+        """In a row. A small digit may stand on the line, or hang from the top."""
+        spare = _HEIGHT - mark.height
+        return round(spare * self._between(0, 1) + _HEIGHT * self._between(-0.12, 0.12))
 
     def _link(self, a: Mark, b: Mark, pen: float) -> Mark:
         """The stroke of a pen that was not lifted."""
