@@ -5,14 +5,14 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageChops, ImageFilter
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
-from pipeline.photos.masks import LONGEST_SIDE, reduction
+from pipeline.photos.masks import reduction, working_reduction
 
 MAX_PIXELS = 400_000_000
 
@@ -32,19 +32,33 @@ _TURNS = {
 }
 
 
+class Picture(NamedTuple):
+    grey: Pixels  # upright, and reduced if it is large
+    size: tuple[int, int]  # the width and height that it had before that reduction
+
+    @classmethod
+    def of(cls, grey: Pixels) -> "Picture":
+        return cls(grey, (grey.shape[1], len(grey)))
+
+
 def read_grey(name: str, file: BinaryIO) -> Pixels:
-    """The picture upright, and reduced if a side is over `LONGEST_SIDE`."""
+    return decoded(name, file).grey
+
+
+def decoded(name: str, file: BinaryIO) -> Picture:
     with _size_limit(name):
         picture: Image.Image = Image.open(file, formats=_FORMATS)
-        factor = reduction(picture.size, LONGEST_SIDE)
+        size, factor = picture.size, working_reduction(picture.size)
         picture.draft(None, (max(1, picture.width // factor), max(1, picture.height // factor)))
         picture.load()
         picture = _eight_bit(_upright(picture))
-        picture = picture.reduce(reduction(picture.size, LONGEST_SIDE))
+        if (picture.width > picture.height) != (size[0] > size[1]):  # it was turned
+            size = size[1], size[0]
+        picture = picture.reduce(working_reduction(picture.size))
     grey = np.asarray(_clearest_grey(picture))
     if picture.mode == "RGBA":
-        return _flattened(grey, np.asarray(picture.getchannel("A")))
-    return grey
+        grey = _flattened(grey, np.asarray(picture.getchannel("A")))
+    return Picture(grey, size)
 
 
 @contextmanager
@@ -94,7 +108,7 @@ def _clearest_grey(picture: Image.Image) -> Image.Image:
         return brightness
 
     def contrast(band: Image.Image) -> int:
-        band = band.reduce(reduction(band.size, LONGEST_SIDE // 3))
+        band = band.reduce(reduction(band.size, 400))
         blurred = band.filter(ImageFilter.BoxBlur(max(band.size) // 32 + 1))
         return int(np.asarray(ImageChops.difference(band, blurred)).max())
 

@@ -6,12 +6,15 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from pipeline.base.arrays import Pixels
-from pipeline.photos.masks import level, reduced
+from pipeline.photos.marks import Mark
+from pipeline.photos.masks import closed, level, reduced, running_maximum
 
 _SURVEY_SIDE = 200  # enough to judge a picture as a whole
 _COARSEST_SIDE = 12  # at which the boldest strokes are thin, but a sheet on a table is not
 _WINDOWS_PER_SIDE = (24, 8, 3)  # for a thin pen, a marker and a close-up
 _NOISE_RANGE = 20  # about nine standard deviations, in lower quartiles of the steps between pixels
+_STANDING_OUT = 6
+_SHADE = 80  # what is broad, and no darker than this, is a shadow
 _CUBES = np.arange(256) ** 3
 
 
@@ -34,10 +37,30 @@ def dark_on_light(grey: Pixels) -> Pixels:
 
 
 def smoothed(grey: Pixels) -> Pixels:
-    """With the grain evened out, if there are pixels to spare."""
-    if max(grey.shape) <= _SURVEY_SIDE:
-        return grey
-    return np.asarray(Image.fromarray(grey).filter(ImageFilter.BoxBlur(1)))
+    """With the grain of the paper and of the pencil evened out."""
+    return np.asarray(Image.fromarray(grey).filter(ImageFilter.BoxBlur(0.5)))
+
+
+def is_two_tone(grey: Pixels) -> bool:
+    """As a drawing or a clean scan is, which has no shadows to be misled by."""
+    grey = grey[:: 1 + len(grey) // _SURVEY_SIDE]
+    from_extremes = np.minimum(grey - grey.min(), grey.max() - grey)
+    return level(from_extremes, 75) < int(np.ptp(grey)) // 12
+
+
+def ink_in_drawing(grey: Pixels) -> Pixels:
+    """Here the paper is even, so a stroke may be of any width, and lie along the border."""
+    paper = level(grey[grey >= grey.max() - np.ptp(grey) // 2], 40)
+    return paper - np.minimum(smoothed(grey), paper)
+
+
+def ink_in_photo(grey: Pixels) -> tuple[Pixels, int]:
+    """How much darker each pixel is than the grain of its paper, and how dark that grain is."""
+    grey = smoothed(grey)
+    ink = ink_on(grey, window_for(grey))
+    # The paper is taken from its brightest grains, so bare paper's level measures the noise.
+    grain = level(ink[::2, ::2], 30)
+    return np.maximum(ink, grain) - np.uint8(grain), grain
 
 
 def ink_on(grey: Pixels, window: int) -> Pixels:
@@ -65,20 +88,7 @@ def window_for(grey: Pixels) -> int:
 
 def _paper(grey: Pixels, window: int) -> Pixels:
     """With everything dark and narrower than `window` painted over. Wide shadows stay."""
-    down, across = (min(window, size + 2) for size in grey.shape)
-    # Repeating the border makes a strip of table along it wide, too.
-    padded = np.pad(grey, ((down - 1, down - 1), (across - 1, across - 1)), "edge")
-    brightest = _running_maximum(_running_maximum(padded, down).T, across)
-    return ~_running_maximum(_running_maximum(~brightest, across).T, down)
-
-
-def _running_maximum(grey: Pixels, rows: int) -> Pixels:
-    """Of every `rows` rows in turn. By doubling, it is many times faster than SciPy's filter."""
-    covered = 1
-    while covered < rows:
-        step = min(covered, rows - covered)
-        grey, covered = np.maximum(grey[:-step], grey[step:]), covered + step
-    return grey
+    return closed(grey, window, window)
 
 
 def _edges(grey: Pixels) -> Pixels:
@@ -89,3 +99,21 @@ def _edges(grey: Pixels) -> Pixels:
 def _strength(contrast: Pixels) -> int:
     """Cubed, so that a few strokes outweigh much faint noise."""
     return int(_CUBES.take(contrast).sum())
+
+
+def lies_on_paper(mark: Mark, grey: Pixels, ink: Pixels) -> bool:
+    """A stroke has clean, lighter ground all round it, unlike wood grain or a shadow."""
+    reach = 4 + max(mark.height, mark.width) // 8
+    top, left = max(0, mark.top - reach), max(0, mark.left - reach)
+    around = slice(top, mark.bottom + reach), slice(left, mark.right + reach)
+    if mark.darkness < _STANDING_OUT * level(ink[around][::2, ::2], 30):
+        return False
+    dark, own = ~grey[around], np.zeros(grey[around].shape, bool)
+    own[mark.top - top : mark.bottom - top, mark.left - left : mark.right - left] = mark.ink > 0
+    broad = max(3, min(grey.shape) // 7)
+    if mark.darkness < _SHADE and closed(~own * np.uint8(255), broad, broad).min() == 0:
+        return False
+    beside = running_maximum(dark * own, min(reach, 4 * round(mark.pen)) + 3)
+    ring = (beside > 0) & ~own
+    is_dark = dark[ring] + mark.darkness / 10 >= beside[ring]
+    return bool(4 * np.count_nonzero(is_dark) <= len(is_dark))
