@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 
@@ -14,7 +15,7 @@ from tests.writers import png, put
 
 @pytest.mark.parametrize("recipe", sorted(p.stem for p in (ROOT / "conf/recipe").glob("*.yaml")))
 def test_a_recipe_is_what_hydra_composes(tmp_path, recipe):
-    (tmp_path / "conf").symlink_to(ROOT / "conf")
+    shutil.copytree(ROOT / "conf", tmp_path / "conf")
     (tmp_path / "params.yaml").write_text(f"recipe: {recipe}")
     expected = composed_settings(tmp_path, ["seed=2", "model.hidden=[5]"])
     assert recipe_settings(recipe, {"seed": 2, "model.hidden": [5]}) == expected
@@ -95,4 +96,5 @@ def test_the_examples_in_the_manual_print_what_they_say(project, model, mnist_te
     without = "import sys; sys.modules['dvc'] = None\n"
     assert len(promised) >= 4
     printed = project.run("python", "-c", without + code).splitlines()
-    assert [line for line in printed if not line.startswith("epoch ")] == promised
+    noise = "epoch ", "Failed to create DXGI factory"  # the second is onnxruntime's, under Wine
+    assert [line for line in printed if not line.startswith(noise)] == promised

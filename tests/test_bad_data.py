@@ -74,9 +74,8 @@ def test_a_stand_in_for_the_data(tmp_path, refusal, name, content, cause):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_truncated_file(tmp_path, refusal, digits, layout):
     LAYOUTS[layout](tmp_path, digits, digits)
-    largest = max(
-        filter(type(tmp_path).is_file, tmp_path.rglob("*")), key=lambda f: f.stat().st_size
-    )
+    files = [f for f in tmp_path.rglob("*") if f.is_file() and f.stem != "sample_submission"]
+    largest = max(sorted(files), key=lambda f: f.stat().st_size)
     largest.write_bytes(largest.read_bytes()[: largest.stat().st_size * 5 // 9])
     assert largest.name in refusal()
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 from pipeline import api
 from tests.project import ROOT, the_error
+from tests.systems import link
 from tests.writers import csv_text, pixel_names, png, put, rows
 
 BLANK = png(np.full((90, 120), 230, np.uint8))
@@ -232,13 +233,15 @@ def test_no_output_replaces_an_input_or_the_weights(command, model, tmp_path, so
     put(tmp_path / "k/0.png", png(some.images[2]))
     put(tmp_path / "m.txt", "the same weights as text")
     shutil.copy(model, "m.safetensors")
-    (tmp_path / "link").symlink_to("k/1.png")
+    if "link" in arguments:
+        link(tmp_path / "link", "k/1.png")
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     done = command(*arguments.split(), "--model", "m.safetensors")
     assert re.search("would overwrite|is a folder", the_error(done.err))
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
+@pytest.mark.slow
 def test_own_pictures_join_the_training_data_alone(project, photos, some):
     def converted(name):
         return np.load(project.path / f"data/converted/{name}.npy")
@@ -260,7 +263,7 @@ def test_own_pictures_join_the_training_data_alone(project, photos, some):
 
 @pytest.mark.slow
 def test_the_default_recipe_reads_real_pictures(command, samples, mnist):
-    api.save(api.train(*mnist), "default.safetensors")
+    api.save(api.train(*mnist, quiet=True), "default.safetensors")
     arguments = "--model", "default.safetensors", "--json"
     committed = json.loads((ROOT / "metrics/scores.json").read_text())
     on_mnist = json.loads(command("evaluate", ROOT / "data/raw/mnist", *arguments).out)

@@ -35,7 +35,7 @@ def run(path: Path, model: Path, as_json: bool, as_is: bool, overrides: Sequence
     found, folder = answers(network, digits.images), path if path.is_dir() else path.parent
     matrix = confusion_with_blanks(network, digits.labels, found.labels)
     mistakes = [
-        {"picture": str(folder / place), "label": label, "digit": digit}
+        {"picture": (folder / place).as_posix(), "label": label, "digit": digit}
         for place, label, digit in zip(places, digits.labels.tolist(), found.digits(), strict=True)
         if digit != label
     ]

@@ -25,7 +25,7 @@ class Inputs:
             if not path.exists():
                 raise UserError(f"there is no file or folder {path}")
             base = path if path.is_dir() else path.parent
-            sources = [replace(s, name=str(base / s.name)) for s in find_sources(path)]
+            sources = [replace(s, name=(base / s.name).as_posix()) for s in find_sources(path)]
             if pictures := [source for source in sources if source.is_picture]:
                 if others := [source.name for source in sources if not source.is_picture]:
                     print(f"Left out, as not pictures: {listed(others)}", file=sys.stderr)

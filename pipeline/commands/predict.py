@@ -93,7 +93,7 @@ class _Batch(Inputs):
             self.several_sets += (str(array) for array, _ in tables)
         for array, images in tables:
             self.images.extend(images)
-            file = str(path.parent / str(array))
+            file = (path.parent / str(array)).as_posix()
             ids = array.ids.values if array.ids and not array.ids.is_index else None
             for n in range(len(images)):
                 self.origins.append({"file": file, "row": n + 1} | ({"id": ids[n]} if ids else {}))
