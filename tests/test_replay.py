@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.network import loop, training
 from pipeline.numerics import recording, replay
+from pipeline.numerics.formulas import elementwise
 from pipeline.settings.schema import Model, Train
 
 TRAIN = Train(epochs=2, learning_rate=0.02, schedule="triangle")
@@ -58,11 +59,16 @@ EDITS = {
 }
 
 
-def edited_loop(edit):
+@elementwise
+def halve(gradient):
+    gradient *= 0.5
+
+
+def edited_loop(edit, before="masks ="):
     with open(loop.__file__) as file:
         source = file.read().replace("    for x,", "    count, last = 0, []\n    for x,")
-    names = {"__package__": loop.__package__, "np": np, "SEEN": []}
-    exec(source.replace("        masks =", f"        {edit}\n        masks ="), names)
+    names = {"__package__": loop.__package__, "np": np, "SEEN": [], "halve": halve}
+    exec(source.replace(f"  {before}", f"  {edit}\n        {before}"), names)
     return names["learn"]
 
 
@@ -70,6 +76,43 @@ def edited_loop(edit):
 def test_an_edit_that_a_tape_cannot_repeat_runs_as_written(train, monkeypatch, edit):
     monkeypatch.setattr(training, "learn", edited_loop(edit))
     assert not train(Model((20,)), replace(TRAIN, batch_size=5))[-1]
+
+
+HALVINGS = "g *= 0.5", "g[...] = g / 2", "np.multiply(g, 0.5, out=g)", "halve(g)"
+
+
+@pytest.mark.parametrize("momentum", [0, 0.9])
+@pytest.mark.parametrize("batch_size", [1, 64])
+@pytest.mark.parametrize("edit", HALVINGS)
+def test_halving_each_gradient_in_place_is_halving_the_rate(
+    train, monkeypatch, edit, batch_size, momentum
+):
+    model, settings = Model((20,)), replace(TRAIN, batch_size=batch_size, momentum=momentum)
+    expected = train(model, replace(settings, learning_rate=settings.learning_rate / 2))[0]
+    edit = f"for g in (g for pair in gradients for g in pair): {edit}"
+    monkeypatch.setattr(training, "learn", edited_loop(edit, before="optimiser.step"))
+    for found, wanted in zip(train(model, settings)[0], expected, strict=True):
+        np.testing.assert_allclose(
+            np.frombuffer(found, "f4"), np.frombuffer(wanted, "f4"), atol=1e-5
+        )
+
+
+def test_a_look_at_a_gradient_changes_no_bit(train, monkeypatch):
+    expected = train(Model((20,)), TRAIN)[0]
+    monkeypatch.setattr(training, "learn", edited_loop("repr(gradients)", before="optimiser.step"))
+    assert train(Model((20,)), TRAIN)[0] == expected
+
+
+def test_a_print_inside_a_formula_shows_the_values_each_time(capsys):
+    @elementwise
+    def doubled(x):
+        print("x is", x)
+        return 2 * x
+
+    with pytest.warns(UserWarning, match="print or breakpoint"):
+        results = [doubled(np.float32([n])).item() for n in (1, 2)]
+    assert results == [2, 4]
+    assert capsys.readouterr().out == "x is [1.]\nx is [2.]\n"
 
 
 def test_the_blank_pixel_is_not_factored_out_of_inputs_that_an_edit_changes(train, monkeypatch):

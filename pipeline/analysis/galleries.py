@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pipeline.analysis.backquery import back_query, gradient_ascent, is_invertible
-from pipeline.base.arrays import Floats, Pixels
+from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import DIRECTIONS, GRID
 from pipeline.images.features import features
@@ -20,9 +20,8 @@ from pipeline.network.prediction import outputs, seen_by
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Settings, Warp
 
-_MISTAKES, _EXAMPLES, _UNITS = 30, 10, 40
+_MISTAKES, _EXAMPLES, _UNITS, _CANDIDATES = 30, 10, 40, 5000
 _ARROWS = "→↘↓↙←↖↑↗"
-_COMPASS = (1, 2), (2, 2), (2, 1), (2, 0), (1, 0), (0, 0), (0, 1), (0, 2)
 _BLUE, _RED = np.array([33, 102, 172]), np.array([178, 24, 43])
 
 
@@ -69,11 +68,20 @@ def planes(network: Network, train: Digits) -> list[Tile]:
 
 
 def first_layer(network: Network) -> list[Tile]:
-    units, preparation = network.weights[0].T, network.preparation
-    strongest = np.argsort(-np.linalg.norm(units, axis=1), kind="stable")[:_UNITS]
-    if preparation.features == "directions":
-        return [_signed(_as_compass(units[n]), str(n)) for n in strongest]
-    return [_signed(units[n].reshape(preparation.side, -1), str(n)) for n in strongest]
+    """Nothing for a network on stroke directions, whose weights form no picture."""
+    if network.preparation.features != "pixels":
+        return []
+    units, side = network.weights[0].T, network.preparation.side
+    return [_signed(units[n].reshape(side, -1), str(n)) for n in _strongest_units(network)]
+
+
+def favourites(network: Network, train: Digits) -> list[Tile]:
+    """For each strong first-layer unit, the mean of the pictures that excite it most."""
+    seen = seen_by(network, train.images[:: -(-len(train.labels) // _CANDIDATES)])
+    units = _strongest_units(network)
+    excitement = features(seen, network.preparation.features) @ network.weights[0][:, units]
+    most = np.argsort(-excitement, axis=0)[: 1 + len(seen) // 200]
+    return list(map(_ink, np.rint(seen[most].mean(axis=0)).astype(np.uint8), map(str, units)))
 
 
 def imagined(network: Network, train: Digits) -> list[Tile]:
@@ -83,12 +91,8 @@ def imagined(network: Network, train: Digits) -> list[Tile]:
     return [_ink(picture, str(n)) for n, picture in enumerate(pictures)]
 
 
-def _as_compass(values: Floats) -> Floats:
-    """The eight planes around an empty centre, each on the side that its direction points to."""
-    compass = np.zeros((3, GRID + 1, 3, GRID + 1), np.float32)
-    for direction, (row, column) in enumerate(_COMPASS):
-        compass[row, :GRID, column, :GRID] = values.reshape(GRID, GRID, DIRECTIONS)[..., direction]
-    return compass.reshape(3 * GRID + 3, -1)[:-1, :-1]
+def _strongest_units(network: Network) -> Integers:
+    return np.argsort(-np.linalg.norm(network.weights[0], axis=0), kind="stable")[:_UNITS]
 
 
 def _ink(image: Pixels, caption: str) -> Tile:

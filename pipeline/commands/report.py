@@ -101,7 +101,9 @@ def _pictures(
 ) -> tuple[dict[str, Any], list[str]]:
     """The galleries that the data at hand allows, and a sentence on any that are left out."""
     parts, notes = _unchanged_parts(recorded, settings)
-    pictures: dict[str, Any] = dict.fromkeys(("mistakes", "augmentations", "imagined"))
+    pictures: dict[str, Any] = dict.fromkeys(
+        ("mistakes", "augmentations", "favourites", "imagined")
+    )
     if test := parts.get("test"):
         z = logits(network, test.images)
         matrix = scores.confusion_matrix(test.labels, z.argmax(axis=1), network.sizes[-1])
@@ -112,6 +114,7 @@ def _pictures(
         pictures["augmentations"] = galleries.augmentations(network, train, settings)
         if planes := galleries.planes(network, train):
             pictures["augmentations"]["A digit and its stroke directions"] = planes
+            pictures["favourites"] = galleries.favourites(network, train)
         pictures["imagined"] = galleries.imagined(network, train)
     return pictures, notes
 

@@ -59,7 +59,7 @@ class SGD(Optimiser, recordable=True):
         self, w: Floats, gradient: Any, state: list[Floats], rate: float, decay: float, t: int
     ) -> None:
         momentum = self.settings.momentum
-        if isinstance(gradient, OuterProduct) and not momentum and not decay:
+        if isinstance(gradient, OuterProduct) and not (momentum or decay or gradient.is_edited):
             # w -= rate * x.T @ delta, which need not touch the weights of inputs that are zero.
             OuterProduct(gradient.x, self._downhill(gradient.delta, rate)).add_to(w)
         else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -77,8 +78,9 @@ class Training:
         number, train = len(self.history) + 1, self._train
         batches = self.schedule.batches(number)
         totals = dict.fromkeys([train.loss, "squared_error"], 0.0)
-        with np.errstate(all="ignore"):  # an overflow is reported below
-            for outputs, targets in self._learn(batches):
+        # An overflow is reported below.
+        with np.errstate(all="ignore"), closing(self._learn(batches)) as steps:
+            for outputs, targets in steps:
                 totals = {name: LOSSES[name].add(totals[name], outputs, targets) for name in totals}
                 on_samples(len(targets))
                 if not math.isfinite(totals["squared_error"]):

@@ -92,13 +92,15 @@ class Formula(Kernel):
                 raise ValueError(
                     f"a formula needs arrays of one shape, not {shape} and {array.shape}"
                 )
-            if type(array) is OuterProduct and n == self._arrays[-1]:
-                product = array
-                break
-            array = by_rows(array)
-            if array is not arguments[n] and n in self._changed:
+            if type(array) is OuterProduct:
+                if n == self._arrays[-1] and n not in self._changed and not array.is_edited:
+                    product = array
+                    break
+                array = array.matrix
+            rows = by_rows(array)
+            if rows is not array and n in self._changed:
                 raise ValueError("a formula can change only float32 arrays with contiguous rows")
-            matrices.append(array if len(shape) == 2 else array[np.newaxis])
+            matrices.append(rows if len(shape) == 2 else rows[np.newaxis])
         if product is None:
             run(self, numbers, *matrices, work=matrices[0].size)
         else:
@@ -112,6 +114,8 @@ def _traced(function: Callable[..., Any], kinds: Sequence[type]) -> Formula | No
     if Symbol in kinds:  # one formula inside another
         return None
     try:
+        if not {"print", "breakpoint"}.isdisjoint(function.__code__.co_names):
+            raise Unsupported("a print or breakpoint")
         return Formula(function, kinds)
     except (TypeError, AttributeError) as error:
         where = f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}"

@@ -44,6 +44,13 @@ class OuterProduct(NDArrayOperatorsMixin):
     def matrix(self) -> Floats:
         return matmul(self.x.T, self.delta)
 
+    @property
+    def is_edited(self) -> bool:
+        """Someone has changed the matrix, so `x` and `delta` no longer stand for it."""
+        if "matrix" not in vars(self):
+            return False
+        return not np.array_equal(self.matrix, matmul(self.x.T, self.delta), equal_nan=True)
+
     def add_to(self, weights: Floats) -> None:
         """`weights += x.T @ delta`."""
         if weights.shape != self.shape or weights.strides[0] != 4 * room_for(self.shape[1]):
@@ -67,6 +74,9 @@ class OuterProduct(NDArrayOperatorsMixin):
 
     def __getitem__(self, place: Any) -> Any:
         return self.matrix[place]
+
+    def __setitem__(self, place: Any, value: Any) -> None:
+        self.matrix[place] = value
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

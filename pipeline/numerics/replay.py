@@ -9,7 +9,7 @@ the code decide whether that is used, never the machine or a debugger.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -49,7 +49,7 @@ class Replay:
         # The first layer as background.py keeps it, which passes from one epoch to the next.
         self.state = [split_weights(arrays[0])] if recordable and self._is_direct else []
 
-    def __call__(self, batches: Batches) -> Results:
+    def __call__(self, batches: Batches) -> Generator[tuple[Floats, Floats], None, None]:
         whole, rest = divmod(len(batches.order), batches.size)
         runs = [(batches.size, range(whole)), (rest, range(whole, len(batches.rates)))]
         with on_all_cores():
