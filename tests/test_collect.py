@@ -7,7 +7,7 @@ from PIL import Image
 from pipeline import api
 from tests.photographing import page_of
 from tests.project import ROOT, the_error
-from tests.transcripts import TEST_SHEETS
+from tests.transcripts import KNOWN_SHEET
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def own(tmp_path):
 
 def sheet(start=0, rows=range(10)):
     """Real scans: four of each digit, by one writer."""
-    grey = np.asarray(Image.open(TEST_SHEETS[1]).convert("L"))[:, 104 * start :][:, : 104 * 4]
+    grey = np.asarray(Image.open(KNOWN_SHEET).convert("L"))[:, 104 * start :][:, : 104 * 4]
     return Image.fromarray(np.vstack([np.split(grey, 10)[row] for row in rows]))
 
 

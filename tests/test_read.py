@@ -18,7 +18,7 @@ from pipeline.reader.training.writers import scans_on
 from tests.photographing import SCENES, lettering, page_of, photograph
 from tests.project import ROOT, Project, the_error
 from tests.sketching import SEVEN, sketch
-from tests.transcripts import TEST_SHEETS, similarity
+from tests.transcripts import KNOWN_SHEET, TEST_SHEETS, similarity
 
 PAGES = {
     "plain": {},
@@ -82,7 +82,7 @@ def test_real_scans_by_unseen_writers_are_read_with_an_honest_confidence():
 
 
 def test_a_sheet_of_real_scans_is_read_in_order():
-    sheet = np.asarray(Image.open(TEST_SHEETS[1]).convert("L"))[:, :1248]
+    sheet = np.asarray(Image.open(KNOWN_SHEET).convert("L"))[:, :1248]
     rows = text_in(sheet).splitlines()
     assert len(rows) == 10
     assert np.mean([similarity(row, str(digit) * 12) for digit, row in enumerate(rows)]) > 0.95
@@ -122,6 +122,17 @@ def test_nothing_is_sure_on_a_page_of_words():
     words = "The quick brown fox jumps over the lazy dog\n" * 3
     ImageDraw.Draw(page).text((20, 20), words, 0, font_size=30, spacing=24)
     assert not any(found.is_sure for found in read(Picture.of(np.asarray(page))).digits)
+
+
+def test_a_number_under_a_line_of_words_is_sure():
+    page = sketch(size=(700, 200))
+    ImageDraw.Draw(page).text((20, 20), "The quick brown fox\n2027", 0, font_size=40, spacing=30)
+    assert read(Picture.of(np.asarray(page))).text("?").splitlines()[-1] == "2027"
+
+
+def test_a_five_keeps_its_long_loose_bar():
+    body = [(80, 110), (76, 140), (110, 140), (122, 170), (100, 200), (68, 195)]
+    assert text_in(sketch(body, [(90, 95), (205, 85)], width=6)) == "5"
 
 
 def test_a_decimal_point_parts_two_numbers():

@@ -9,6 +9,8 @@ from pipeline.reader.training.writers import swiss_digits, swiss_sheets
 from tests.project import ROOT
 
 TEST_SHEETS = swiss_sheets("test", ROOT / "data/raw")
+# For tests that need every digit read rightly; passing those must not shape the test writers' score.
+KNOWN_SHEET = ROOT / "data/raw/swiss/train/writer19.png"
 
 
 @cache

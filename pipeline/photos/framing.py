@@ -7,7 +7,7 @@ from pipeline.base.arrays import Pixels
 from pipeline.photos.masks import Mask, bordered, box_of, fitted, resized, stroke_width
 from pipeline.photos.measures import DIGIT_SHARE, centres
 
-_MNIST_PEN = 0.11  # as a share of the digit's size: about the median width in MNIST
+_MNIST_PEN = 0.12  # as a share of the digit's size: about the median width in MNIST
 _READER_PEN = 0.08  # thinner, which keeps small loops open
 _BOLDEST = 1.3  # times the wanted width; bolder strokes are thinned
 _WIDEST = 0.8  # width over height; about the median in MNIST, and wider digits are misread more

@@ -38,7 +38,8 @@ class Hand:
 
     def is_bold_stroke(self, mark: Mark) -> bool:
         """Too large and dark to be there by accident, though it may be no digit."""
-        is_large = 10 * mark.height > min(self.page) and 3 * mark.height > mark.width
+        is_large = 10 * mark.height > min(self.page) or mark.length > 15 * mark.pen
+        is_large &= 3 * mark.height > mark.width
         is_stray = self.is_cut_off(mark) or _is_an_edge(mark, self.page)
         return is_large and mark.darkness > 50 and _is_stroke(mark) > 0.5 and not is_stray
 
@@ -56,7 +57,8 @@ class Hand:
 
     def is_line(self, mark: Mark) -> bool:
         """A loose piece of ruling: level and long, or along a border away from the writing."""
-        if mark.width > max(1.1 * self.height, 6 * mark.height):
+        longest = 1.8 if mark.darkness > 0.7 * self.darkness else 1.1  # the pen's may be a 5's bar
+        if mark.width > max(longest * self.height, 6 * mark.height):
             return True
         (height, width), band = self.page, min(self.page) // 7
         is_long = max(mark.height, mark.width) > max(0.7 * self.height, 2 * band)
@@ -121,5 +123,5 @@ def _is_an_edge(mark: Mark, page: tuple[int, ...]) -> bool:
         return False
     sides = [mark.ink[:, 0]] * (mark.left == 0) + [mark.ink[:, -1]] * (mark.right == page[1])
     is_along = any(3 * np.count_nonzero(side) > mark.height for side in sides)
-    runs_out = mark.top == 0 or mark.bottom == page[0]
-    return mark.height > mark.pen * (10 if is_along else 30 if runs_out else 100)
+    runs_out = min(mark.top, page[0] - mark.bottom) <= (page[0] // 15 if mark.pen < 2 else 0)
+    return mark.height > mark.pen * (10 if is_along else 28 if runs_out else 100)

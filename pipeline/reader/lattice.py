@@ -53,7 +53,19 @@ def read_row(marks: list[Mark], hand: Hand, judge: Judge) -> list[Digit]:
             chance = 1.001 - likeness
             prior = max(_leaving_out(mark, hand), _SIGN * float(chances[SIGN]) * is_whole)
             guesses.append(Guess(start, stop, mark, None, parting * prior, chance, chance))
-    return likeliest(guesses)
+    return _doubted_among_letters(likeliest(guesses), marks, hand, judge)
+
+
+def _doubted_among_letters(
+    digits: list[Digit], marks: list[Mark], hand: Hand, judge: Judge
+) -> list[Digit]:
+    """In a row of words, what looks like a 0 or a 1 is as likely an o or an l."""
+    tall = [mark for mark in marks if 2 * mark.height > hand.height]
+    letters = int(np.count_nonzero(judge.chances(tall)[:, SIGN] > 0.8))
+    if letters < max(4, len(digits) / 2):
+        return digits
+    share = len(digits) / (len(digits) + letters)
+    return [digit._replace(confidence=share * digit.confidence) for digit in digits]
 
 
 def _without_dots(marks: list[Mark], hand: Hand) -> list[Mark]:

@@ -15,6 +15,7 @@ from pipeline.reader.mending import Group, mended, trees_of
 from pipeline.reader.rows import rows_of
 
 _CLEAR = 0.85
+_FAINT = 40  # the darkness of a hard pencil, and of what a shadow or an edge leaves
 
 
 class Page(NamedTuple):
@@ -43,8 +44,9 @@ def segmented(marks: list[Mark], shape: tuple[int, ...], judge: Judge) -> Page |
         read_row([mark for whole in row for mark in tall[whole]], _own_hand(row, hand), judge)
         for row in rows_of(list(tall))
     ]
-    may_be_dirt = hand.height < min(shape) / 10 and (len(marks) > 4 or hand.darkness < 60)
-    if may_be_dirt and not any(digit.clarity > _CLEAR for row in rows for digit in row):
+    is_small = hand.height < min(shape) / 10
+    may_be_dirt = hand.darkness < _FAINT or is_small and (len(marks) > 4 or hand.darkness < 60)
+    if may_be_dirt and not any(_is_no_dirt(digit) for row in rows for digit in row):
         rows = []  # enough dirt always holds something like a digit
     return Page([row for row in rows if _is_on_the_sheet(row, hand)], marks, hand)
 
@@ -83,6 +85,12 @@ def _own_hand(row: list[Mark], hand: Hand) -> Hand:
         height=weighted_median([*(mark.height for mark in row), hand.height], weights),
         darkness=weighted_median([*(mark.darkness for mark in row), hand.darkness], weights),
     )
+
+
+def _is_no_dirt(digit: Digit) -> bool:
+    if digit.value == 1:
+        return digit.clarity > _CLEAR
+    return digit.likeness > _CLEAR and digit.mark.length > 8 * digit.mark.pen
 
 
 def _is_on_the_sheet(row: list[Digit], hand: Hand) -> bool:
