@@ -2,18 +2,23 @@ import json
 import re
 import shutil
 from contextlib import chdir
+from urllib.request import urlopen
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.special import expit, log_softmax
 
 from pipeline import api
+from pipeline.analysis import galleries
 from pipeline.analysis.backquery import back_query, gradient_ascent, input_gradients
 from pipeline.analysis.charts import Point, line_chart
 from pipeline.base.preparation import Preparation
 from pipeline.network.initial import initial_network
-from pipeline.settings.schema import Model
+from pipeline.network.prediction import classify
+from pipeline.network.training import Training
+from pipeline.settings.schema import Model, Train
 from tests.systems import not_on_windows
 
 
@@ -113,3 +118,14 @@ def test_the_page_with_patience_in_the_dark_and_on_paper(command, make_run, tmp_
     assert style(".matrix td", "printColorAdjust") == "exact"
     assert style("section", "breakInside") == "avoid"
     assert page.locator(":is(h2, table, figure):not(section *)").count() == 0
+
+
+def test_a_unit_on_stroke_directions_is_shown_by_the_digits_that_excite_it(mnist):
+    """With no hidden layer, each unit is one digit's output."""
+    digits = mnist.take(slice(2000))
+    model, train = Model((), features="directions"), Train(epochs=3, batch_size=16)
+    network = Training(digits, None, model, train, 0).run()
+    tiles = galleries.favourites(network, digits)
+    pictures = [255 - np.asarray(Image.open(urlopen(tile.url))) for tile in tiles]
+    assert classify(network, np.array(pictures)).tolist() == [int(t.caption) for t in tiles]
+    assert not galleries.first_layer(network)

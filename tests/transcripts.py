@@ -9,7 +9,7 @@ from pipeline.reader.training.writers import swiss_digits, swiss_sheets
 from tests.project import ROOT
 
 TEST_SHEETS = swiss_sheets("test", ROOT / "data/raw")
-# For tests that need every digit read rightly; passing those must not shape the test writers' score.
+# For tests that need every digit read rightly, so that nothing is tuned to the test writers.
 KNOWN_SHEET = ROOT / "data/raw/swiss/train/writer19.png"
 
 

@@ -18,8 +18,10 @@ def framed(ink: Pixels, side: int, size: int | None = None) -> Pixels:
     strokes = in_pen(ink, _MNIST_PEN, 100)
     height, width = strokes.shape
     size = size or round(DIGIT_SHARE * side)
-    width = min(max(1, round(size * width / height)), round(size * _WIDEST))
-    digit = resized(strokes * np.uint8(255), size, width, Image.Resampling.BOX)
+    columns = min(-(-size * width // height), round(size * _WIDEST))
+    spare = max(0, round(columns * height / size) - width)  # or a 1 would be stretched to fill them
+    strokes = np.pad(strokes, ((0, 0), (spare // 2, spare - spare // 2)))
+    digit = resized(strokes * np.uint8(255), size, columns, Image.Resampling.BOX)
     down, across = centres(digit[np.newaxis])[0].tolist()
     return _placed(digit, side, side / 2 - down, side / 2 - across)
 

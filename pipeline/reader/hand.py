@@ -123,5 +123,7 @@ def _is_an_edge(mark: Mark, page: tuple[int, ...]) -> bool:
         return False
     sides = [mark.ink[:, 0]] * (mark.left == 0) + [mark.ink[:, -1]] * (mark.right == page[1])
     is_along = any(3 * np.count_nonzero(side) > mark.height for side in sides)
-    runs_out = min(mark.top, page[0] - mark.bottom) <= (page[0] // 15 if mark.pen < 2 else 0)
-    return mark.height > mark.pen * (10 if is_along else 28 if runs_out else 100)
+    from_border = min(mark.top, page[0] - mark.bottom)
+    is_a_hairline = mark.pen < 2 and mark.darkness < 60 and 15 * from_border < page[0]
+    slenderest = 10 if is_along else 25 if is_a_hairline else 100 if from_border else 30
+    return mark.height > slenderest * mark.pen

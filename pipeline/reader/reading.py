@@ -87,9 +87,13 @@ def _named(page: Page, picture: Picture, network: Network) -> Iterator[Found]:
     seen = _as_seen([digit.mark for digit in page.digits], network)
     z = logits(network, seen)
     scales = np.divide(picture.size, page.hand.page[::-1]).tolist() * 2
-    results = zip(page.digits, seen, z.argmax(axis=1).tolist(), outputs(network, z), strict=True)
-    most = _highest_confidence(page)
-    for (value, confidence, likeness, mark), image, label, scores in results:
+    on_page = _highest_confidence(page.digits, 20)
+    limits: list[float] = []
+    for row in page.rows:
+        limits += [min(on_page, _highest_confidence(row, 10))] * len(row)
+    labels = z.argmax(axis=1).tolist()
+    results = zip(page.digits, seen, labels, outputs(network, z), limits, strict=True)
+    for (value, confidence, likeness, mark), image, label, scores, most in results:
         if _is_a_reader(network):
             scores, enough = scores[DIGITS], SURE
         else:
@@ -103,10 +107,10 @@ def _named(page: Page, picture: Picture, network: Network) -> Iterator[Found]:
         )
 
 
-def _highest_confidence(page: Page) -> float:
+def _highest_confidence(digits: list[Digit], fewest: int) -> float:
     """Where much is unclear, as in text or a pattern, what looks clear is so by chance."""
-    clear = sum(digit.clarity > SURE for digit in page.digits) / len(page.digits)
-    return clear if len(page.digits) >= 20 and clear < 0.6 else 1
+    clear = sum(digit.clarity > SURE for digit in digits) / len(digits)
+    return clear if len(digits) >= fewest and clear < 0.6 else 1
 
 
 def _is_a_reader(network: Network) -> bool:

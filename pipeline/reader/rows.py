@@ -56,8 +56,9 @@ def starts_of_numbers(digits: list[Mark], stops: list[Mark]) -> list[bool]:
         return max(0, height / 2 - digit.width) / 2
 
     gaps = [(b.left - a.right - margin(a) - margin(b)) / height for a, b in pairwise(digits)]
-    usual = sorted(gaps)[(len(gaps) - 1) // 2] if gaps else 0
-    widest = min(1.3, max(0.6, 2 * usual + 0.15))
+    usual = sorted(gaps)[(len(gaps) - 1) // 3] if gaps else 0
+    are_all_apart = usual > 1.2  # judged for the whole row, so that even gaps are read alike
+    widest = 0.6 if are_all_apart else max(0.6, 2 * usual + 0.25)
     pairs = zip(gaps, pairwise(digits), strict=True)
     return [False, *(gap > widest or any(_is_between(s, *ab) for s in stops) for gap, ab in pairs)]
 
