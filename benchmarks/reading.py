@@ -1,9 +1,9 @@
 """`digits read` against RapidOCR, on one core each"""
 
 import csv
-import re
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -24,16 +24,24 @@ _MODELS = {"Det": "*_det_*", "Cls": "*_cls_*", "Rec": "*_rec_*"}
 _PAPERS = ({}, {"lines": "ruled"}, {"lines": "squared"}, {"table": "around"}, {"shadow": 0.5})
 
 Case = tuple[Path, str]
+Reader = Callable[[Path], str]
 
 
-def rapid_reader() -> Callable[[Path], str]:
+def rapid_readers() -> dict[str, Reader]:
     """With the models inside its wheel, named so that it fetches none."""
     folder = Path(rapidocr.__file__).with_name("models")
     params = {f"{part}.model_path": str(next(folder.glob(name))) for part, name in _MODELS.items()}
     params |= {"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": 1}
     cv2.setNumThreads(1)
     engine = rapidocr.RapidOCR(params=params)
-    return lambda path: "".join(engine(path).txts or ())
+
+    def read(path: Path, find_rows: bool) -> str:
+        return "".join(engine(path, use_det=find_rows, use_cls=False).txts or ())
+
+    return {
+        "RapidOCR": partial(read, find_rows=True),
+        "RapidOCR, as one row": partial(read, find_rows=False),  # as a cheque's amount is
+    }
 
 
 def composed(folder: Path) -> Iterator[Case]:
@@ -45,7 +53,7 @@ def composed(folder: Path) -> Iterator[Case]:
         pictures = [[picture for picture, _ in row] for row in rows]
         grey = page_of(pictures, rng, size=80, pen=5, shape=(1200, 1600), **_PAPERS[n % 5])
         Image.fromarray(grey).save(folder / f"{n}.jpg")
-        yield folder / f"{n}.jpg", "".join(str(digit) for row in rows for _, digit in row)
+        yield folder / f"{n}.jpg", "/".join("".join(str(d) for _, d in row) for row in rows)
 
 
 def real(cheques: bool) -> list[Case]:
@@ -54,23 +62,28 @@ def real(cheques: bool) -> list[Case]:
     return [(SAMPLES / "pages" / row["file"], row["text"]) for row in wanted]
 
 
-def measure(read: Callable[[Path], str], cases: list[Case]) -> tuple[float, float]:
-    """The mean similarity, and the processor's seconds for a picture, with decoding."""
+def measure(read: Reader, cases: list[Case]) -> tuple[list[float], float]:
+    """Each picture's similarity, and the processor's seconds for one, with decoding."""
     read(cases[0][0])
     start = time.process_time()
-    texts = [re.sub(r"\D", "", read(path)) for path, _ in cases]
+    texts = [read(path) for path, _ in cases]
     seconds = (time.process_time() - start) / len(cases)
-    return fmean(map(similarity, texts, (text for _, text in cases))), seconds
+    return list(map(similarity, texts, (text for _, text in cases))), seconds
 
 
 def main() -> None:
-    readers = {"ours": lambda path: api.read(path)["text"], "RapidOCR": rapid_reader()}
+    readers = {"ours": lambda path: api.read(path)["text"], **rapid_readers()}
     with TemporaryDirectory() as folder:
         sets = {"composed pages": list(composed(Path(folder)))}
         if SAMPLES.is_dir():
             sets |= {"real pages": real(cheques=False), "cheques": real(cheques=True)}
         for title, cases in sets.items():
             results = {name: measure(read, cases) for name, read in readers.items()}
-            said = (f"{name} {right:.1%} in {s:.3f} s" for name, (right, s) in results.items())
-            print(f"  {len(cases)} {title}: {', '.join(said)}")
-            limit("  our time over theirs", results["ours"][1] / results["RapidOCR"][1], "x", 0.1)
+            print(f"  {len(cases)} {title}")
+            for name, (scores, seconds) in results.items():
+                print(f"    {name}: {fmean(scores):.1%} in {seconds:.3f} s")
+            ours, *theirs = results.values()
+            better = fmean(map(max, *(scores for scores, _ in theirs)))
+            print(f"    RapidOCR, given its better reading of each picture: {better:.1%}")
+            best = max(theirs, key=lambda result: fmean(result[0]))
+            limit("  our time over that of its better way", ours[1] / best[1], "x", 0.1)

@@ -1,6 +1,7 @@
 """Small measurements of pictures and of masks, which are true where there is ink."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +33,11 @@ def box_of(mask: Mask) -> Box:
     return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
 
 
-def bordered(mask: Mask) -> Mask:
-    """`np.pad(mask, 1)`, which is slow for small masks."""
-    larger = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2), bool)
-    larger[1:-1, 1:-1] = mask
+def bordered(picture: NDArray[Any], by: int = 1) -> NDArray[Any]:
+    """`np.pad(picture, by)`, which is slow for small ones."""
+    height, width = picture.shape
+    larger = np.zeros((height + 2 * by, width + 2 * by), picture.dtype)
+    larger[by : by + height, by : by + width] = picture
     return larger
 
 
@@ -71,7 +73,9 @@ def reduced(grey: Pixels, longest_side: int) -> Pixels:
 
 
 def resized(grey: Pixels, height: int, width: int, method: Image.Resampling) -> Pixels:
-    return np.asarray(Image.fromarray(grey).resize((width, height), method))
+    """By bytes: for a small mark, `fromarray` and `asarray` take longer than the resizing."""
+    picture = Image.frombytes("L", grey.shape[::-1], grey.tobytes()).resize((width, height), method)
+    return np.frombuffer(picture.tobytes(), np.uint8).reshape(height, width)
 
 
 def fitted(
@@ -84,7 +88,7 @@ def fitted(
 def running_maximum(grey: Pixels, window: int) -> Pixels:
     """Of the square around each pixel."""
     reach = window // 2
-    return _maximum_of_boxes(np.pad(grey, reach), 2 * reach + 1, 2 * reach + 1)
+    return _maximum_of_boxes(bordered(grey, reach), 2 * reach + 1, 2 * reach + 1)
 
 
 def closed(grey: Pixels, down: int, across: int) -> Pixels:

@@ -111,7 +111,8 @@ def lies_on_paper(mark: Mark, grey: Pixels, ink: Pixels) -> bool:
     dark, own = ~grey[around], np.zeros(grey[around].shape, bool)
     own[mark.top - top : mark.bottom - top, mark.left - left : mark.right - left] = mark.ink > 0
     broad = max(3, min(grey.shape) // 7)
-    if mark.darkness < _SHADE and closed(~own * np.uint8(255), broad, broad).min() == 0:
+    may_be_a_shadow = mark.darkness < _SHADE and mark.area >= broad
+    if may_be_a_shadow and closed(~own * np.uint8(255), broad, broad).min() == 0:
         return False
     beside = running_maximum(dark * own, min(reach, 4 * round(mark.pen)) + 3)
     ring = (beside > 0) & ~own

@@ -1,5 +1,6 @@
 """Removing the lines of ruled, squared and boxed paper."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -142,8 +143,9 @@ def _longest(are_upright: bool, marked: Mask, ink: Pixels) -> Lines | None:
 
 def _straight(marked: Mask) -> Mask:
     """The blocks in and beside straight, nearly level runs: an opening by a line at each slope."""
-    columns = np.pad(marked.T, ((0, -marked.shape[1] % _BLOCK), (1, 1)))
-    blocks = columns.reshape(-1, _BLOCK, len(marked) + 2).max(axis=1)  # (blocks, rows)
+    padded = np.pad(marked, ((1, 1), (0, -marked.shape[1] % _BLOCK)))
+    inked = reduce(np.logical_or, (padded[:, n::_BLOCK] for n in range(_BLOCK)))
+    blocks = np.ascontiguousarray(inked.T)  # (blocks, rows)
     blocks[1:-1] |= blocks[:-2] & blocks[2:]  # a line may be dotted
     blocks = blocks[:, :-2] | blocks[:, 1:-1] | blocks[:, 2:]
     steps = (1, 2, 4, 8) if len(blocks) > 24 else (1, 2, 4)  # each doubles the length of the runs
