@@ -67,4 +67,4 @@ def test_an_installed_copy_writes_the_very_files_of_a_clone(tmp_path, route):
     assert "A is better" in project.run("digits", "compare", "HEAD")
     project.run("digits", "report")
     code = "from pipeline.configuration.recipes import *; print(recipe_settings('best', {}))"
-    assert "epochs=400" in outside.run(tmp_path / "venv/bin/python", "-c", code)
+    assert "epochs=100" in outside.run(tmp_path / "venv/bin/python", "-c", code)

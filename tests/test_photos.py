@@ -122,6 +122,11 @@ def test_a_one_may_reach_from_border_to_border():
     assert alike(*(extracted(sketch([(140, y), (140, 280 - y)])) for y in (0, 40)))
 
 
+def test_a_one_that_runs_out_of_its_cut_out_is_found():
+    digit = extracted(sketch([(70, 150), (60, 280)]))
+    assert (digit.any(axis=1).sum(), digit.any(axis=0).sum() < 7) == (20, True)
+
+
 def test_a_loose_bar_belongs_to_the_digit_and_a_far_mark_does_not():
     five = [(100, 80), (100, 130), (160, 140), (160, 200), (95, 210)]
     whole = extracted(sketch(five, [(118, 70), (190, 66)]))

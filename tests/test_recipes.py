@@ -69,7 +69,7 @@ def test_a_classic_recipe_starts_as_its_tutorial_does(name, units, epochs, angle
         ("bigmoyan", 5, 0.874, 0.899),
         ("rashid", 3, 0.946, 0.954),
         pytest.param("rashid_rotations", 1, 0.972, 0.979, marks=pytest.mark.slow),
-        pytest.param("fast", 5, 0.99, 1, marks=pytest.mark.slow),
+        pytest.param("fast", 5, 0.995, 1, marks=pytest.mark.slow),
     ],
 )
 def test_mean_accuracy_on_all_of_mnist(mnist, mnist_test, name, seeds, lowest, highest):

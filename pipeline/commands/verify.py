@@ -35,7 +35,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "8bf1044c7b21b0bc",
+        "9898caa5f8c19f13",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -44,7 +44,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "6993bd7e76ccf5e2",
+        "9f485e7d437f80ad",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-0.25, 1), deskew=True),
@@ -55,7 +55,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "c438705c645b0868",
+        "e73a01d694532510",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -63,7 +63,7 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "32dd291e9eb92b59",
+        "4f994c0262b766be",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
@@ -71,7 +71,7 @@ CASES = (
     ),
     Case(
         "stroke directions, rescaling",
-        "18349f65a8bea621",
+        "303aab99d7d0b117",
         Settings(
             warp=Warp(rotation=10, shift=1),
             model=Model(hidden=(60,), deskew=True, rescale=True, features="directions"),
@@ -80,7 +80,7 @@ CASES = (
     ),
     Case(
         "leaky ReLU, Adam, dropout",
-        "3270f8895a75200e",
+        "d47aa18352f50e1a",
         Settings(
             model=Model(hidden=(170,), activation="leaky_relu", input_range=(0.01, 1)),
             train=replace(

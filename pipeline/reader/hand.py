@@ -53,7 +53,7 @@ class Hand:
 
     def is_cut_off(self, mark: Mark) -> bool:
         """By the border, where the picture is not simply cropped to the writing."""
-        return _is_at_border(mark, self.page) and min(self.page) > 2 * self.height
+        return _is_at_border(mark, self.page) and min(self.page) > 3 * self.height
 
     def is_line(self, mark: Mark) -> bool:
         """A loose piece of ruling: level and long, or along a border away from the writing."""
