@@ -177,6 +177,7 @@ main()
 """
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="a plain @hydra.main crashes there")
 def test_it_trains_inside_a_users_hydra_app_and_leaves_that_as_it_was(tmp_path, mnist):
     np.save(tmp_path / "images.npy", mnist.images[:500])
     np.save(tmp_path / "labels.npy", mnist.labels[:500])
