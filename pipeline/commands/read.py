@@ -26,7 +26,7 @@ def run(paths: Sequence[Path], model: Path | None, as_json: bool, boxes: Path | 
     if boxes:
         outputs = [boxes / name for name in names]
         check_outputs("--boxes", outputs, model or NETWORK_FILE, files_in(paths))
-    is_one_file = len(paths) == 1 and [source.name for source in sources] == [str(paths[0])]
+    is_one_file = len(paths) == 1 and [source.name for source in sources] == [paths[0].as_posix()]
     records, any_unsure = [], False
     for source, name in zip(sources, names, strict=True):
         with inputs.going_on():
