@@ -51,7 +51,7 @@ class Pad:
     def __init__(self, model: Path | None) -> None:
         self._model = model
         self._loaded: tuple[object, Network] | None = None
-        self.lock = Lock()  # not all of Numba's thread pools may be entered twice
+        self.lock = Lock()  # two saves at once would count the same files
 
     def reading(self, drawing: Pixels) -> dict[str, Any]:
         name, network = self._network()
