@@ -2,9 +2,9 @@
 PYTHON ?= python3
 PIN = uv pip compile --universal --python-version 3.11 --no-header --no-annotate -q pyproject.toml
 
-.PHONY: repro test test-slow lint setup bench portability pins
+.PHONY: repro test test-slow lint approve setup bench portability pins
 
-repro test test-slow lint setup:
+repro test test-slow lint approve setup:
 	@$(PYTHON) run.py $@
 
 bench:

@@ -4,6 +4,7 @@ python run.py              run the pipeline, and show the scores
 python run.py test         run the quick tests
 python run.py test-slow    run the slow tests
 python run.py lint         run ruff and mypy
+python run.py approve      let edited code be compiled, if it then gives the same bits
 python run.py bench        run the benchmarks, or those that you name
 python run.py setup        install all that the tests need, and run nothing
 """
@@ -56,6 +57,9 @@ def main(task: str = "repro", *arguments: str) -> None:
         run("ruff", "check", ".")
         run("ruff", "format", "--check", ".")
         run("mypy")
+    elif task == "approve":
+        set_up("test")
+        run("tests.approve")
     elif task == "bench":
         set_up("bench")
         for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they would slow the peers

@@ -16,7 +16,7 @@ from benchmarks.peers.convolutional import Convolutional
 from benchmarks.processes import scratch_project
 from benchmarks.timing import Entry, medians
 from pipeline.network.prediction import classify
-from pipeline.network.training import Training
+from pipeline.training.training import Training
 
 OURS, JAX, TORCH = (
     "digit-pipeline",

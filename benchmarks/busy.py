@@ -10,7 +10,7 @@ import numba
 from benchmarks.batches import batch_job
 from benchmarks.jobs import MNIST, Job
 from benchmarks.timing import Entry, race
-from pipeline.network.training import Training
+from pipeline.training.training import Training
 
 EPOCHS = 12
 

@@ -13,11 +13,11 @@ from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.configuration.composing import composed_settings
 from pipeline.datasets.parts import load_parts
-from pipeline.network.initial import initial_network
 from pipeline.network.model import Network
-from pipeline.network.schedule import target_table
-from pipeline.network.training import Training
 from pipeline.settings.schema import Data, Model, Settings, Train
+from pipeline.training.epochs import target_table
+from pipeline.training.initial import initial_network
+from pipeline.training.training import Training
 
 ROOT = Path(__file__).parents[1]
 MNIST = ROOT / "data/raw/mnist"

@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.jobs import dataset, recipe
 from benchmarks.peers import with_opencv
 from benchmarks.timing import Entry, limit, race
-from pipeline.images.rotation import with_rotations
-from pipeline.network.training import Training
+from pipeline.images.augmentation import with_rotations
+from pipeline.training.training import Training
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
             start = time.perf_counter()
             training.run_epoch()
             middle = time.perf_counter()
-            training.schedule.batches(epoch)
+            training.epochs.batches(epoch)
             shares.append((time.perf_counter() - middle) / (middle - start))
         limit(
             f"share of a `{name}` epoch spent on warps and features",

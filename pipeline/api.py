@@ -5,10 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline import steps
 from pipeline.base.arrays import Floats, Integers, Pixels
+from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import MNIST_SIDE, Preparation
 from pipeline.datasets.arrangement import Pictures
@@ -17,18 +18,22 @@ from pipeline.datasets.in_memory import given_pair, given_pictures
 from pipeline.datasets.pictures import picture_of
 from pipeline.datasets.preparing import prepared_file
 from pipeline.datasets.sources import Source
+from pipeline.datasets.splitting import split
+from pipeline.network.answers import all_scores
+from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
-from pipeline.network.prediction import classify, logits, outputs
-from pipeline.scoring.answers import all_scores
-from pipeline.scoring.scores import confusion_matrix
-from pipeline.settings.checking import checked_settings
+from pipeline.network.prediction import Passage, classify, inputs_for, logits, outputs, passages
+from pipeline.network.scores import confusion_matrix
+from pipeline.network.weights.files import load_network, save_network
+from pipeline.settings.checking import checked_settings, flattened
 from pipeline.settings.schema import Data
-from pipeline.weights.files import load_network, save_network
+from pipeline.training import steps
 
 __all__ = [
     "Network",
     "UserError",
     "evaluate",
+    "inspect",
     "load",
     "predict",
     "read",
@@ -65,11 +70,28 @@ def evaluate(
     network: Network, images: ArrayLike, labels: ArrayLike, settings: Changes = None
 ) -> dict[str, Any]:
     """The keys of `metrics/scores.json`, and `per_digit`."""
-    data = _data(settings)
-    pair = given_pair(_sized_for(network, images, data), labels)
-    digits = for_scoring(pair, network.preparation, network.sizes[-1], data, [])
+    digits = _labelled(network, images, labels, _data(settings))
     predicted = classify(network, digits.images)
     return all_scores(confusion_matrix(digits.labels, predicted, network.sizes[-1]))
+
+
+def inspect(
+    network: Network,
+    images: ArrayLike,
+    labels: ArrayLike,
+    loss: str | None = None,
+    settings: Changes = None,
+) -> list[Passage]:
+    """For each layer: `layer`, `activations`, `error` and `gradients`, on this batch.
+
+    `loss` is a choice for `train.loss`; by default, the first that fits the network's last layer.
+    """
+    fitting = [name for name in LOSSES if LOSSES[name].output == network.activations[-1]]
+    if (loss := loss or next(iter(fitting), None)) not in fitting:
+        raise UserError(f"loss must be one that fits the network: {', '.join(fitting) or 'none'}")
+    digits = _labelled(network, images, labels, _data(settings))
+    targets = np.eye(network.sizes[-1], dtype=np.float32)[digits.labels]
+    return passages(network, inputs_for(network, digits.images), targets, LOSSES[loss])
 
 
 def read(path: str | PathLike[str], network: Network | None = None) -> dict[str, Any]:
@@ -100,15 +122,25 @@ def train(
     settings: Changes = None,
     on_epoch: steps.OnEpoch | None = None,
     quiet: bool = False,
+    start: Network | None = None,
 ) -> Network:
-    """The network that the pipeline would train. `settings` has keys such as `train.epochs`."""
+    """The network that the pipeline would train. `settings` has keys such as `train.epochs`.
+
+    With `start`, it goes on training a copy of that network.
+    """
     from pipeline.configuration.recipes import recipe_settings  # late: only training needs Hydra
 
     chosen = recipe_settings(recipe, settings or {})
-    pair = given_pair(given_pictures(images), labels)
-    parts, preparation, _ = for_training([pair], chosen.data, hold_out_test=False, notes=[])
+    origin: Network | Preparation
+    if start:
+        _refuse_model_settings(settings or {})
+        digits = _labelled(start, images, labels, chosen.data)
+        parts, origin = split(digits, digits.take(slice(0)), chosen.data), start
+    else:
+        pair = given_pair(given_pictures(images), labels)
+        parts, origin, _ = for_training([pair], chosen.data, hold_out_test=False, notes=[])
     network, _ = steps.augment_and_train(
-        parts["train"], parts["validation"], preparation, chosen, on_epoch, quiet
+        parts["train"], parts["validation"], origin, chosen, on_epoch, quiet
     )
     return network
 
@@ -121,6 +153,17 @@ def _data(settings: Changes) -> Data:
         raise UserError(f"only data settings apply to a trained network, not {others[0]}")
     dotted = {key.removeprefix("data."): value for key, value in settings.items() if key != "data"}
     return checked_settings({"data": {**settings.get("data", {}), **dotted}}).data
+
+
+def _refuse_model_settings(settings: Mapping[str, Any]) -> None:
+    for key in flattened(settings):
+        if key.startswith("model.") and key != "model.biases":
+            raise UserError(f"{key} cannot be changed in a network that goes on training")
+
+
+def _labelled(network: Network, images: ArrayLike, labels: ArrayLike, data: Data) -> Digits:
+    pair = given_pair(_sized_for(network, images, data), labels)
+    return for_scoring(pair, network.preparation, network.sizes[-1], data, [])
 
 
 def _prepared(network: Network, images: ArrayLike, data: Data) -> Pixels:

@@ -7,36 +7,27 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-import scipy.io
 from filelock import FileLock
 
 from pipeline import api, cli
-from pipeline.base.digits import Digits, save_digits
+from pipeline.base.digits import save_digits
 from pipeline.base.workspace import Workspace
 from pipeline.settings.schema import Data, Model, Settings, Train
 from pipeline.stages.augment import augment
 from pipeline.stages.configure import configure
 from pipeline.stages.convert import convert
 from pipeline.stages.everything import run_from_training
-from tests.project import ROOT, Project
-
-
-def _shipped(name):
-    def variable(file):
-        return scipy.io.loadmat(ROOT / f"data/raw/mnist/{file}.mat")[file]
-
-    images = variable(name).reshape(-1, 28, 28).copy()
-    return Digits(images, variable(f"{name}_labels").ravel().astype("int64"))
+from tests.project import ROOT, Project, shipped_digits
 
 
 @pytest.fixture(scope="session")
 def mnist():
-    return _shipped("mnist_train")
+    return shipped_digits("mnist_train")
 
 
 @pytest.fixture(scope="session")
 def mnist_test():
-    return _shipped("mnist_test")
+    return shipped_digits("mnist_test")
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,8 @@ from pathlib import Path
 import scipy.io
 from PIL import Image
 
+from pipeline.base.digits import Digits
+
 ROOT = Path(__file__).parents[1]
 RESULTS = (
     "params.resolved.yaml",
@@ -25,6 +27,14 @@ RESULTS = (
     "metrics/plots/errors.json",
     "data/examples.png",
 )
+
+
+def shipped_digits(name):
+    def variable(file):
+        return scipy.io.loadmat(ROOT / f"data/raw/mnist/{file}.mat")[file]
+
+    images = variable(name).reshape(-1, 28, 28).copy()
+    return Digits(images, variable(f"{name}_labels").ravel().astype("int64"))
 
 
 def results_in(folder):

@@ -5,11 +5,11 @@ import pytest
 
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
-from pipeline.network.dropout import Dropout
-from pipeline.network.initial import initial_network
 from pipeline.network.prediction import layers_of
-from pipeline.network.training import Training
 from pipeline.settings.schema import Model, Train
+from pipeline.training.dropout import Dropout
+from pipeline.training.initial import initial_network
+from pipeline.training.training import Training
 from tests import oracle
 
 BATCH_SIZES = [1, 5, 40]

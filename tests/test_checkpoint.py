@@ -5,10 +5,10 @@ import pytest
 from pipeline.base.digits import save_digits
 from pipeline.base.preparation import Preparation, save_preparation
 from pipeline.base.workspace import Workspace
-from pipeline.network.training import Training
+from pipeline.network.weights import checkpoint
 from pipeline.settings.schema import Model, Settings, Train, Warp
 from pipeline.stages.train import train
-from pipeline.weights import checkpoint
+from pipeline.training.training import Training
 
 MODEL, WARP = Model((20,), "leaky_relu", input_range=(0.01, 1)), Warp(rotation=10)
 TRAIN = Train(epochs=6, batch_size=32, momentum=0.9, schedule="triangle", patience=4)

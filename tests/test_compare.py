@@ -9,7 +9,7 @@ from scipy.stats import binomtest, ttest_ind
 
 from pipeline import api
 from pipeline.analysis.significance import interval_of_change, mcnemar
-from pipeline.scoring import scores
+from pipeline.network import scores
 from pipeline.terminal.tables import markdown_table
 from tests.project import the_error
 

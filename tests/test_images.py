@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import scipy.ndimage
 
+from pipeline.images.augmentation import with_rotations
 from pipeline.images.features import features
 from pipeline.images.moments import normalised
-from pipeline.images.rotation import with_rotations
 from pipeline.images.stacks import DEPTH
 from pipeline.images.warping import Warps, patterns_for, random_weights
 from pipeline.numerics.random import Stream

@@ -7,7 +7,6 @@ import scipy.special
 import scipy.stats
 
 from pipeline.network.activations import ACTIVATIONS
-from pipeline.network.initial import normal
 from pipeline.network.losses import SOFTMAX
 from pipeline.numerics import running
 from pipeline.numerics.elementary import log, sine_and_cosine
@@ -17,6 +16,7 @@ from pipeline.numerics.memory import working_copy
 from pipeline.numerics.products import OuterProduct, affine, matmul
 from pipeline.numerics.random import Stream
 from pipeline.numerics.sums import column_sums
+from pipeline.training.initial import normal
 from tests import oracle
 
 SIZES = [1, 2, 3, 10, 16, 17, 63, 64, 65, 100, 129, 300, 530, 1100]

@@ -11,11 +11,11 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from pipeline.network.prediction import classify
-from pipeline.network.training import Training
 from pipeline.photos.masks import box_of, fitted, stroke_width
 from pipeline.photos.measures import SeveralDigits
 from pipeline.reader.one_digit import digit_in
 from pipeline.settings.schema import Model, Train
+from pipeline.training.training import Training
 from tests.photographing import DRAWINGS, SCENES, drawing, photograph
 from tests.project import ROOT
 from tests.sketching import SEVEN, alike, extracted, read, sketch

@@ -7,10 +7,10 @@ from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.configuration.composing import composed_settings
 from pipeline.datasets.splitting import split
-from pipeline.images.rotation import with_rotations
-from pipeline.network.initial import initial_network
+from pipeline.images.augmentation import with_rotations
 from pipeline.network.prediction import classify
-from pipeline.network.training import Training
+from pipeline.training.initial import initial_network
+from pipeline.training.training import Training
 from tests import oracle
 from tests.project import ROOT
 

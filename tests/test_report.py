@@ -15,10 +15,10 @@ from pipeline.analysis import galleries
 from pipeline.analysis.backquery import back_query, gradient_ascent, input_gradients
 from pipeline.analysis.charts import Point, line_chart
 from pipeline.base.preparation import Preparation
-from pipeline.network.initial import initial_network
 from pipeline.network.prediction import classify
-from pipeline.network.training import Training
 from pipeline.settings.schema import Model, Train
+from pipeline.training.initial import initial_network
+from pipeline.training.training import Training
 from tests.systems import not_on_windows
 
 

@@ -12,7 +12,7 @@ ON_SLURM = "hydra/launcher=submitit_slurm", "hydra.sweep.dir=multirun/slurm"
 # However quick the machine, a job's first attempt stays in its second epoch until its time is up.
 STALL = """
 import os, time
-from pipeline import steps
+from pipeline.training import steps
 train = steps.train
 def stall(epoch):
     if {when}:

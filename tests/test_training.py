@@ -5,13 +5,13 @@ import pytest
 
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import Preparation
-from pipeline.network.initial import hidden_units, initial_network
+from pipeline.network import scores
 from pipeline.network.prediction import classify
-from pipeline.network.schedule import learning_rates, target_table
-from pipeline.network.training import Training
 from pipeline.numerics import replay
-from pipeline.scoring import scores
 from pipeline.settings.schema import Model, Train, Warp
+from pipeline.training.initial import hidden_units, initial_network
+from pipeline.training.schedule import learning_rates, target_table
+from pipeline.training.training import Training
 from tests import oracle
 
 MODEL = Model(hidden=(30,))

@@ -7,13 +7,13 @@ import pytest
 
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import Preparation
-from pipeline.network.initial import initial_network
 from pipeline.network.model import Network
 from pipeline.network.prediction import classify, logits
+from pipeline.network.weights.binary_file import load_safetensors, save_safetensors
+from pipeline.network.weights.files import load_network, save_network
+from pipeline.network.weights.text_file import load_text, save_text
 from pipeline.settings.schema import Model
-from pipeline.weights.binary_file import load_safetensors, save_safetensors
-from pipeline.weights.files import load_network, save_network
-from pipeline.weights.text_file import load_text, save_text
+from pipeline.training.initial import initial_network
 from tests.fuzzing import mutations
 from tests.project import ROOT
 

@@ -17,10 +17,11 @@ from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.images.directions import FLOOR, GAIN, blur_weights
 from pipeline.images.warping import random_weights
-from pipeline.network.initial import initial_network
-from pipeline.network.schedule import learning_rates, target_table
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Settings
+from pipeline.training.epochs import target_table
+from pipeline.training.initial import initial_network
+from pipeline.training.schedule import learning_rates
 
 _STACK = 96  # pictures that share a warp; our 32 would be slower
 _adam_epoch = cache(with_jax.adam_epoch)

@@ -1,15 +1,14 @@
 """The picture that a network has in mind for each class. No tracked file depends on these bits."""
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import logit, softmax
 
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import flat
 from pipeline.images.features import features
-from pipeline.network.backprop import backward, forward
-from pipeline.network.losses import SOFTMAX
+from pipeline.network.layers import Activation, Dense
 from pipeline.network.model import Network
-from pipeline.network.prediction import layers_of, seen_by
+from pipeline.network.prediction import seen_by
 
 _LOW, _HIGH = 0.01, 0.99
 _EXAMPLES, _NEIGHBOURS, _NEARNESS = 2000, 16, 0.5
@@ -17,7 +16,10 @@ _STEPS, _STEP_SIZE, _PULL_TO_MEAN = 40, 0.06, 0.04
 
 
 def is_invertible(network: Network) -> bool:
-    return set(network.activations) == {"sigmoid"} and network.preparation.features == "pixels"
+    """Say whether it has Rashid's form: dense layers of sigmoids, on pixels."""
+    is_dense = list(map(type, network.layers)) == [Dense, Activation] * len(network.weights)
+    is_on_pixels = network.preparation.features == "pixels"
+    return is_dense and is_on_pixels and set(network.activations) == {"sigmoid"}
 
 
 def back_query(network: Network) -> Floats:
@@ -64,9 +66,7 @@ def gradient_ascent(network: Network, images: Pixels) -> Floats:
 def input_gradients(network: Network, x: Floats, labels: Integers) -> Floats:
     """Of each label's log-softmax, with respect to its row of `x`, which is ink from 0 to 1."""
     low, high = network.preparation.input_range
-    *hidden, last = layers_of(network)
-    layers = [*hidden, last._replace(activation=SOFTMAX)]
-    targets = np.eye(network.sizes[-1], dtype=np.float32)[labels]
-    first, *_ = backward(layers, forward(layers, low + (high - low) * x), targets)
-    # That is for the mean cross-entropy, which falls as the log-softmax rises.
-    return first.weights.delta @ layers[0].weights.T * (-len(x) * (high - low))
+    to_logits = Network(network.layers[:-1], network.preparation)
+    z = to_logits.forward((low + (high - low) * x).astype(np.float32))
+    to_logits.backward(np.eye(z.shape[1], dtype=np.float32)[labels] - softmax(z, axis=1))
+    return to_logits.layers[0].backward(to_logits.errors[0]) * (high - low)

@@ -12,8 +12,8 @@ from pipeline.analysis.backquery import back_query, gradient_ascent, is_invertib
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import DIRECTIONS, GRID
+from pipeline.images.augmentation import with_rotations
 from pipeline.images.features import features
-from pipeline.images.rotation import with_rotations
 from pipeline.images.warping import Warps
 from pipeline.network.model import Network
 from pipeline.network.prediction import outputs, seen_by
@@ -69,7 +69,7 @@ def planes(network: Network, train: Digits) -> list[Tile]:
 
 def first_layer(network: Network) -> list[Tile]:
     """Nothing for a network on stroke directions, whose weights form no picture."""
-    if network.preparation.features != "pixels":
+    if network.preparation.features != "pixels" or not _weighs_the_inputs(network):
         return []
     units, side = network.weights[0].T, network.preparation.side
     return [_signed(units[n].reshape(side, -1), str(n)) for n in _strongest_units(network)]
@@ -77,6 +77,8 @@ def first_layer(network: Network) -> list[Tile]:
 
 def favourites(network: Network, train: Digits) -> list[Tile]:
     """For each strong first-layer unit, the mean of the pictures that excite it most."""
+    if not _weighs_the_inputs(network):
+        return []
     seen = seen_by(network, train.images[:: -(-len(train.labels) // _CANDIDATES)])
     units = _strongest_units(network)
     excitement = features(seen, network.preparation.features) @ network.weights[0][:, units]
@@ -89,6 +91,10 @@ def imagined(network: Network, train: Digits) -> list[Tile]:
     side = network.preparation.side
     pictures = np.rint(255 * ink).astype(np.uint8).reshape(-1, side, side)
     return [_ink(picture, str(n)) for n, picture in enumerate(pictures)]
+
+
+def _weighs_the_inputs(network: Network) -> bool:
+    return network.weights[0].shape[:-1] == network.sizes[:1]
 
 
 def _strongest_units(network: Network) -> Integers:

@@ -18,7 +18,7 @@ Origin = dict[str, Any]
 
 _FILE = "origin.json"
 _PACKAGE = Path(__file__).parents[1]
-_TRAINING_CODE = "base", "images", "network", "numerics", "steps.py"  # train depends on each
+_TRAINING_CODE = "base", "images", "network", "numerics", "training"  # train depends on each
 # Strings are matched so that a # inside one stays. Python's own parser would be no help: it is
 # slow, and what it returns changes from version to version.
 _COMMENT_OR_STRING = re.compile(

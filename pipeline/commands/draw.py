@@ -19,10 +19,10 @@ from pipeline.base.workspace import Workspace
 from pipeline.commands.own_folder import add_privately, own_folder
 from pipeline.network.model import Network
 from pipeline.network.prediction import seen_by
+from pipeline.network.weights.files import load_network
 from pipeline.photos.decoding import Picture
 from pipeline.reader.judging import shipped_network
 from pipeline.reader.reading import Reading, read
-from pipeline.weights.files import load_network
 
 PAD_SHAPE = 280, 640  # as in draw.html; a request is exactly this many rows and grey bytes
 _MARGIN = 48  # of paper round the pad, so that no stroke looks like a line across a page

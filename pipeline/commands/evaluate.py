@@ -13,9 +13,9 @@ from pipeline.configuration.data_options import data_settings
 from pipeline.datasets.converting import Question
 from pipeline.datasets.for_networks import load_held_out
 from pipeline.datasets.sheet import example_sheet
-from pipeline.scoring import scores
-from pipeline.scoring.answers import all_scores, answers, confusion_with_blanks
-from pipeline.weights.files import load_network
+from pipeline.network import scores
+from pipeline.network.answers import all_scores, answers, confusion_with_blanks
+from pipeline.network.weights.files import load_network
 
 _MOST_SHOWN = 30
 

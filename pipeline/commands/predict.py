@@ -20,12 +20,12 @@ from pipeline.datasets.for_networks import load_unlabelled
 from pipeline.datasets.names import listed
 from pipeline.datasets.picture_sets import picture_ids
 from pipeline.datasets.preparing import prepared_file
+from pipeline.network.answers import answers, class_name
 from pipeline.network.model import Network
 from pipeline.network.prediction import seen_by
+from pipeline.network.weights.files import load_network
 from pipeline.reader.drawing import png
-from pipeline.scoring.answers import answers, class_name
 from pipeline.settings.schema import Data
-from pipeline.weights.files import load_network
 
 Record = dict[str, Any]
 

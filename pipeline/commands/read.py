@@ -9,10 +9,10 @@ from pipeline.base.files import write_bytes
 from pipeline.commands.inputs import Inputs, files_in
 from pipeline.commands.overwriting import check_outputs
 from pipeline.datasets.pictures import picture_of
+from pipeline.network.weights.files import load_network
 from pipeline.reader.drawing import with_boxes
 from pipeline.reader.judging import NETWORK_FILE
 from pipeline.reader.reading import Reading, check_reads_digits, read
-from pipeline.weights.files import load_network
 
 
 def run(paths: Sequence[Path], model: Path | None, as_json: bool, boxes: Path | None) -> None:

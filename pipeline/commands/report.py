@@ -22,13 +22,13 @@ from pipeline.base.files import is_stream, write_bytes
 from pipeline.base.origin import hash_of_json
 from pipeline.commands.overwriting import check_page
 from pipeline.datasets.parts import load_parts
-from pipeline.network.history import Epoch, best_epoch
+from pipeline.network import scores
 from pipeline.network.model import Network
 from pipeline.network.prediction import logits
-from pipeline.scoring import scores
+from pipeline.network.weights.files import load_network
 from pipeline.settings.checking import checked_settings
 from pipeline.settings.schema import Settings
-from pipeline.weights.files import load_network
+from pipeline.training.history import Epoch, best_epoch
 
 _WEIGHTS, _CURVE = "models/network.safetensors", "metrics/plots/learning_curve.json"
 _HASHES = {

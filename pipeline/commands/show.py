@@ -1,7 +1,7 @@
 """A finished run's scores, digit by digit."""
 
 from pipeline.analysis.groups import the_run
-from pipeline.scoring import scores
+from pipeline.network import scores
 
 
 def run(name: str) -> None:

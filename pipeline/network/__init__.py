@@ -1,1 +1,1 @@
-"""The textbook: the model, back-propagation, the optimisers and the training loop."""
+"""A network: its layers, activations and losses, its scores, and its files."""

@@ -1,4 +1,4 @@
-"""The hidden layers' activation functions. To add one, add an entry: see docs/extending.md."""
+"""The activation functions. To add one, add an entry: see docs/extending.md."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.numerics.formulas import elementwise
 
 
-class Activation(NamedTuple):
+class Function(NamedTuple):
     function: Callable[[Any], Any]  # y, from z
     slope: Callable[[Any, Any], Any]  # dy/dz, from z and y
     onnx: str = ""  # the ONNX operator that does the same, with any attributes
@@ -16,14 +16,15 @@ class Activation(NamedTuple):
 
 def activation(
     function: Callable[[Any], Any], slope: Callable[[Any, Any], Any], onnx: str = ""
-) -> Activation:
-    """Compiled, and with an exp, log and tanh that have the same bits on any CPU."""
-    return Activation(elementwise(function), elementwise(slope), onnx)
+) -> Function:
+    """The two functions get an exp, log and tanh that have the same bits on any CPU."""
+    return Function(elementwise(function), elementwise(slope), onnx)
 
 
 ACTIVATIONS = {
     "sigmoid": activation(
-        function=lambda z: 1 / (1 + np.exp(-z)),
+        # Beyond ±40, squares of the outputs would be denormal numbers, which are slow.
+        function=lambda z: 1 / (1 + np.exp(-np.clip(z, -40, 40))),
         slope=lambda z, y: y * (1 - y),
         onnx="Sigmoid",
     ),

@@ -1,26 +1,37 @@
-"""The losses, each with the output activation that makes its gradient simple.
-
-Training only reports a loss's value. It learns from the gradient, which starts as `y - t` for both.
-"""
+"""The losses. To add one, add an entry: see docs/extending.md."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pipeline.base.arrays import Floats
-from pipeline.network.activations import ACTIVATIONS, Activation
-from pipeline.numerics.sums import add_cross_entropies, add_squared_errors, softmax
+import numpy as np
+
+from pipeline.numerics.formulas import elementwise
+
+OfOutputs = Callable[[Any, Any], Any]  # a function of the outputs y and the targets t
 
 
 class Loss(NamedTuple):
-    output_activation: str
-    add: Callable[[float, Floats, Floats], float]  # to a total, for outputs and targets
+    output: str  # the network's last layer: softmax, or an activation
+    value: OfOutputs  # a sample's loss is the sum of its row
+    gradient: OfOutputs  # of that sum, with respect to y
+    from_logits: bool  # the gradient is with respect to the last layer's input instead
+
+
+def loss(output: str, value: OfOutputs, gradient: OfOutputs, from_logits: bool = False) -> Loss:
+    """The two functions get an exp and a log that have the same bits on any CPU."""
+    return Loss(output, elementwise(value), elementwise(gradient), from_logits)
 
 
 LOSSES = {
-    "squared_error": Loss("sigmoid", add_squared_errors),  # ½ e·e
-    "cross_entropy": Loss("softmax", add_cross_entropies),  # -t·log(y)
+    "squared_error": loss(
+        output="sigmoid",
+        value=lambda y, t: (y - t) ** 2 / 2,
+        gradient=lambda y, t: y - t,
+    ),
+    "cross_entropy": loss(
+        output="softmax",
+        value=lambda y, t: -t * np.log(y),
+        gradient=lambda y, t: y - t,  # this is -t / y, already passed back through the softmax
+        from_logits=True,
+    ),
 }
-
-# Its slope cancels against that of the cross-entropy.
-SOFTMAX = Activation(function=softmax, slope=lambda z, y: 1, onnx="Softmax")
-OUTPUT_ACTIVATIONS = {"sigmoid": ACTIVATIONS["sigmoid"], "softmax": SOFTMAX}

@@ -1,5 +1,7 @@
 """Running a network on pictures."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pipeline.base.arrays import Floats, Integers, Pixels
@@ -7,23 +9,23 @@ from pipeline.base.errors import UserError
 from pipeline.base.preparation import feature_count
 from pipeline.images.features import features
 from pipeline.images.moments import normalised
-from pipeline.network.activations import ACTIVATIONS
-from pipeline.network.backprop import Layer, forward
-from pipeline.network.losses import OUTPUT_ACTIVATIONS
+from pipeline.network.layers import Layer
+from pipeline.network.losses import Loss
 from pipeline.network.model import Network
 from pipeline.numerics.batches import as_inputs
 from pipeline.numerics.threads import share_out
 
 
 def logits(network: Network, images: Pixels) -> Floats:
-    """The output layer before its activation: (images, classes)."""
-    layers, preparation = layers_of(network), network.preparation
+    """Return the last layer's input: (images, classes)."""
+    preparation = network.preparation
     rows = features(seen_by(network, images), preparation.features)
     z = np.empty((len(rows), network.sizes[-1]), np.float32)
 
     def run(part: slice) -> None:
-        chosen = np.arange(*part.indices(len(rows)))
-        z[part] = forward(layers, as_inputs(rows, chosen, preparation.input_scaling))[-1].z
+        x = as_inputs(rows, np.arange(*part.indices(len(rows))), preparation.input_scaling)
+        # A layer keeps what passes through it, so each thread needs layers of its own.
+        z[part] = Network(network.layers[:-1], preparation).forward(x)
 
     share_out(run, len(rows))
     return z
@@ -36,17 +38,42 @@ def classify(network: Network, images: Pixels) -> Integers:
 
 def outputs(network: Network, z: Floats) -> Floats:
     """From `logits` to each class's score, between 0 and 1."""
-    return layers_of(network)[-1].activation.function(z)
+    return network.layers[-1].bare_copy().forward(z, None)
 
 
-def layers_of(network: Network) -> list[Layer]:
-    *hidden, output = network.activations
-    activations = [*(ACTIVATIONS[name] for name in hidden), OUTPUT_ACTIVATIONS[output]]
-    return list(map(Layer, network.weights, network.biases, activations))
+def inputs_for(network: Network, images: Pixels) -> Floats:
+    """Return what the first layer takes: (images, inputs)."""
+    rows = features(seen_by(network, images), network.preparation.features)
+    return as_inputs(rows, np.arange(len(rows)), network.preparation.input_scaling)
+
+
+class Passage(NamedTuple):
+    """What a batch does in one layer. Gradients are those of the batch's mean loss."""
+
+    layer: Layer
+    activations: Floats  # its output: (images, units)
+    error: Floats | None  # the gradient with respect to that, unless the loss skips this layer
+    gradients: dict[str, Floats]  # with respect to each array that it learns
+
+
+def passages(network: Network, x: Floats, targets: Floats, loss: Loss) -> list[Passage]:
+    """Pass the inputs forward and their error back, as when predicting. Nothing is learned."""
+    network = Network(network.layers, network.preparation)
+    error = loss.gradient(network.forward(x), targets) / len(x)
+    gradients = network.backward(error, loss.from_logits)
+    return [
+        Passage(
+            layer,
+            network.signals[n],
+            network.errors.get(n),
+            {name: np.asarray(gradient) for name, gradient in gradients[n].items()},
+        )
+        for n, layer in enumerate(network.layers)
+    ]
 
 
 def seen_by(network: Network, images: Pixels) -> Pixels:
-    """The pictures as the network is to see them: (images, side, side)."""
+    """Return the pictures as the network is to see them: (images, side, side)."""
     side = network.preparation.side
     inputs = feature_count(network.preparation.features, side)
     if images.dtype != np.uint8 or images.shape[1:] != (side, side) or inputs != network.sizes[0]:

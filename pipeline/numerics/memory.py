@@ -15,6 +15,8 @@ def room_for(columns: int) -> int:
 
 
 def zeros(*shape: int) -> Floats:
+    if not shape:
+        return np.zeros((), np.float32)
     *rows, columns = shape
     room = room_for(columns)
     size = math.prod(rows) * room

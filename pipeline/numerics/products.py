@@ -7,26 +7,29 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from pipeline.base.arrays import Floats
-from pipeline.numerics.memory import room_for
-from pipeline.numerics.running import Kernel, by_rows, new_matrix, run
+from pipeline.numerics.memory import room_for, working_copy
+from pipeline.numerics.running import FLOAT32, Kernel, Runner, by_rows, this_thread
 
 PRODUCT = Kernel("blocked.product")
-_FLOAT32 = np.dtype(np.float32)
 
 
 def affine(x: Floats, weights: Floats, biases: Floats) -> Floats:
     """`x @ weights + biases`: (m, k) @ (k, n) + (n,)."""
     if biases.shape != weights.shape[1:]:
         raise ValueError(f"cannot add {biases.shape} biases for {weights.shape} weights")
-    out = new_matrix(len(x), len(biases))
-    _multiply(x, weights, by_rows(biases)[np.newaxis], out)
+    runner = this_thread.runner
+    if runner.background and weights is runner.background.weights:
+        x, weights = _factored(runner, x, for_update=False)
+    out = runner.new_matrix(len(x), len(biases))
+    _multiply(runner, x, weights, (by_rows(biases)[np.newaxis], out))
     return out
 
 
 def matmul(a: Floats, b: Floats) -> Floats:
     """`a @ b`: (m, k) @ (k, n)."""
-    out = new_matrix(len(a), b.shape[1])
-    _multiply(a, b, out[:0], out)
+    runner = this_thread.runner
+    out = runner.new_matrix(len(a), b.shape[1])
+    _multiply(runner, a, b, (out[:0], out))
     return out
 
 
@@ -53,13 +56,23 @@ class OuterProduct(NDArrayOperatorsMixin):
 
     def add_to(self, weights: Floats) -> None:
         """`weights += x.T @ delta`."""
-        if weights.shape != self.shape or weights.strides[0] != 4 * room_for(self.shape[1]):
-            raise ValueError(f"the weights must be a working_copy of shape {self.shape}")
-        _multiply(self.x.T, self.delta, weights, weights)
+        if weights.shape != self.shape:
+            raise ValueError(f"cannot add a {self.shape} product to {weights.shape} weights")
+        runner = this_thread.runner
+        if runner.background and weights is runner.background.weights:
+            x, split = _factored(runner, self.x, for_update=True)
+            _multiply(runner, x.T, self.delta, (split, split))
+            runner.background.renew_weights()
+        elif weights.dtype == FLOAT32 and weights.strides == (4 * room_for(self.shape[1]), 4):
+            _multiply(runner, self.x.T, self.delta, (weights, weights))
+        else:
+            padded = working_copy(weights)
+            self.add_to(padded)
+            weights[...] = padded
 
     def feed(self, formula: Kernel, *matrices: Floats) -> None:
         """Run a formula on `matrices` and this."""
-        _multiply(self.x.T, self.delta, *matrices, formula=formula)
+        _multiply(this_thread.runner, self.x.T, self.delta, matrices, formula)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -87,14 +100,23 @@ class OuterProduct(NDArrayOperatorsMixin):
         return repr(self.matrix)
 
 
-def _multiply(a: Floats, b: Floats, *rest: Floats, formula: Kernel | None = None) -> None:
+def _factored(runner: Runner, x: Floats, for_update: bool) -> tuple[Floats, Floats]:
+    background = runner.background
+    if x.shape[1:] != background.weights.shape[:1]:
+        raise ValueError(f"cannot compute {x.shape} @ {background.weights.shape}")
+    return background.extended(x, for_update), background.split
+
+
+def _multiply(
+    runner: Runner, a: Floats, b: Floats, rest: tuple[Floats, ...], formula: Kernel | None = None
+) -> None:
     (rows, inner), (inner_of_b, columns) = a.shape, b.shape
     if inner != inner_of_b:
         raise ValueError(f"cannot compute {a.shape} @ {b.shape}")
+    # The kernel takes a matrix that is contiguous along its rows or along its columns.
+    if a.dtype != FLOAT32 or 4 not in a.strides:
+        a = by_rows(a)
+    if b.dtype != FLOAT32 or 4 not in b.strides:
+        b = by_rows(b)
     work = rows * inner * (1 + columns // 64) + inner * columns + rows * columns
-    run(PRODUCT, _contiguous(a), _contiguous(b), *rest, formula=formula, work=work)
-
-
-def _contiguous(matrix: Floats) -> Floats:
-    """Along its rows or, as a transposed matrix is, along its columns."""
-    return matrix if matrix.dtype is _FLOAT32 and 4 in matrix.strides else by_rows(matrix)
+    runner.run(PRODUCT, (a, b, *rest), work, formula)

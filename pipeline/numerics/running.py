@@ -1,21 +1,23 @@
-"""Runs a kernel: at once, on this thread or on a team; or later, by noting it on a tape."""
+"""Runs a kernel, on this thread or on a team. replay/tape.py notes it for later instead."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from pipeline.base.arrays import Floats, Integers
+from pipeline.base.arrays import Floats, Integers, Pixels
+from pipeline.numerics.memory import LINE
 from pipeline.numerics.threads import thread_count
 
 MOST_MATRICES = 8
+FLOAT32 = np.dtype(np.float32)
+NOTHING = np.zeros((0, 0), np.float32)  # in the place of a matrix that a call does not need
 _LEAST_WORK_PER_THREAD = 6000  # numbers read: about a microsecond
-_FLOAT32 = np.dtype(np.float32)
-_UNUSED = (np.zeros((0, 0), np.float32),) * MOST_MATRICES
+_UNUSED = (NOTHING,) * MOST_MATRICES
 
 
 @cache
@@ -43,35 +45,71 @@ class Kernel:
         return kernels("compiler").as_c_function(kernel).address
 
 
-class Call(NamedTuple):
-    kernel: Kernel
-    matrices: tuple[Floats, ...]
-    formula: Kernel | None
-    parts: int
+class Runner:
+    """Runs each kernel at once."""
+
+    background: Any = None  # see background.py
+
+    def __init__(self, threads: int = 1) -> None:
+        self.threads, self.team = threads, kernels("team").Team()
+
+    def run(
+        self, kernel: Kernel, matrices: Any, work: int = 0, formula: Kernel | None = None
+    ) -> None:
+        """`work` says whether threads would pay; without it, the kernel is not divided."""
+        team, count = self.team, len(matrices)
+        parts = self.parts_for(work) if work > _LEAST_WORK_PER_THREAD else 1
+        if parts > 1:
+            team.recruit(parts)
+        # Each matrix that Python passes takes time, and most kernels have four at most.
+        if count > 4:
+            write_call(team.call, kernel, matrices, formula, parts)
+        a, b, c, d = matrices if count == 4 else (*matrices, NOTHING, NOTHING, NOTHING)[:4]
+        formula_address = formula.address if formula else 0
+        team.make(team.call, team.board, kernel.address, formula_address, parts, count, a, b, c, d)
+
+    def parts_for(self, work: int) -> int:
+        return min(self.threads, work // _LEAST_WORK_PER_THREAD) or 1
+
+    def new_matrix(self, rows: int, columns: int) -> Floats:
+        """Return room for a kernel's result, which may be written in whole cache lines."""
+        if rows == 1:  # NumPy is quicker, and one row need not start on a line
+            return np.empty((1, columns + LINE), FLOAT32)[:, :columns]
+        return kernels("packing").new_matrix(rows, columns)
+
+    def inputs(self, pixels: Pixels, chosen: Integers, scaling: tuple[Any, Any]) -> Floats:
+        x = self.new_matrix(len(chosen), pixels.shape[1])
+        kernels("inputs").scale_rows(x, pixels, chosen[np.newaxis], *scaling)
+        return x
+
+    def row_of(self, numbers: list[Any]) -> Floats:
+        """Return them as a matrix, for a kernel that takes numbers."""
+        return np.array(numbers, FLOAT32)[np.newaxis]
 
 
 class _ThisThread(threading.local):
-    team: Any = None
-    tape: Any = None
-    threads = 1
+    @cached_property
+    def runner(self) -> Runner:
+        return Runner()
 
 
 this_thread = _ThisThread()
 
 
-def run(kernel: Kernel, *matrices: Floats, formula: Kernel | None = None, work: int = 0) -> None:
-    """`work` says whether threads would pay; without it, the kernel is not divided."""
-    parts = min(this_thread.threads, work // _LEAST_WORK_PER_THREAD) or 1
-    if this_thread.tape is not None:
-        this_thread.tape.note(Call(kernel, matrices, formula, parts))
-        return
-    team = this_thread.team or _new_team()
-    write_call(team.call, kernel, matrices, formula, parts)
-    team.run(parts)
+@contextmanager
+def on_all_cores() -> Iterator[Runner]:
+    """Within this, the kernels that this thread runs are shared with a team."""
+    before = this_thread.runner
+    runner = this_thread.runner = Runner(thread_count())
+    try:
+        yield runner
+    finally:
+        this_thread.runner = before
+        runner.team.dismiss()
 
 
 def write_call(
-    row: Integers, kernel: Kernel, matrices: tuple[Floats, ...], formula: Kernel | None, parts: int
+    row: Integers, kernel: Kernel, matrices: Any, formula: Kernel | None, parts: int
 ) -> None:
     count, formula_address = len(matrices), formula.address if formula else 0
     kernels("calls").write_call(
@@ -79,39 +117,8 @@ def write_call(
     )
 
 
-def new_matrix(rows: int, columns: int) -> Floats:
-    """For a kernel's result."""
-    if this_thread.tape is not None:
-        return this_thread.tape.new_matrix(rows, columns)
-    return kernels("packing").new_matrix(rows, columns)
-
-
-def as_row(numbers: list[Any]) -> Floats:
-    """For a kernel that takes numbers."""
-    if this_thread.tape is not None:
-        return this_thread.tape.row_of(numbers)
-    return np.array([numbers], np.float32)
-
-
 def by_rows(array: Floats) -> Floats:
-    """As the kernels need it: in float32, with each row contiguous."""
-    if array.dtype == _FLOAT32 and array.strides[-1] == 4:
+    """Return it as the kernels need it: in float32, with each row contiguous."""
+    if array.dtype == FLOAT32 and array.strides[-1] == 4:
         return array
     return np.array(array, np.float32, order="C")
-
-
-@contextmanager
-def on_all_cores() -> Iterator[None]:
-    """Within this, the kernels that this thread runs are shared with a team."""
-    this_thread.threads = thread_count()
-    team = _new_team()
-    try:
-        yield
-    finally:
-        this_thread.threads, this_thread.team = 1, None
-        team.dismiss()
-
-
-def _new_team() -> Any:
-    this_thread.team = kernels("team").Team()
-    return this_thread.team

@@ -1,36 +1,40 @@
 """Sums whose order is fixed."""
 
+import numpy as np
+
 from pipeline.base.arrays import Floats
-from pipeline.numerics.running import Kernel, by_rows, kernels, new_matrix, run
+from pipeline.numerics.running import Kernel, by_rows, kernels, this_thread
 
 _COLUMN_SUMS, _SOFTMAX = Kernel("sums.column_sums"), Kernel("sums.softmax")
+_ROW_SUMS = Kernel("sums.row_sums")
 
 
 def column_sums(matrix: Floats) -> Floats:
     """`matrix.sum(axis=0)`."""
-    out = new_matrix(1, matrix.shape[1])
-    run(_COLUMN_SUMS, by_rows(matrix), out, work=matrix.size)
+    rows, columns = matrix.shape
+    runner = this_thread.runner
+    out = runner.new_matrix(1, columns)
+    runner.run(_COLUMN_SUMS, (by_rows(matrix), out), rows * columns)
     return out[0]
 
 
+def row_sums(matrix: Floats) -> Floats:
+    """`matrix.sum(axis=1, keepdims=True)`, repeated to the shape of `matrix`."""
+    return _of_each_row(_ROW_SUMS, matrix)
+
+
 def softmax(z: Floats) -> Floats:
-    """`exp(z) / exp(z).sum(axis=1, keepdims=True)`."""
-    out = new_matrix(*z.shape)
-    run(_SOFTMAX, by_rows(z), out)
+    """`exp(z) / row_sums(exp(z))`. No output is below e**-40 times the largest, so none is zero."""
+    return _of_each_row(_SOFTMAX, z)
+
+
+def add_up(total: float, values: Floats) -> float:
+    """`total + values.sum()`, in float64."""
+    return kernels("sums").add_up(total, np.ascontiguousarray(values, np.float32).ravel())
+
+
+def _of_each_row(kernel: Kernel, matrix: Floats) -> Floats:
+    runner = this_thread.runner
+    out = runner.new_matrix(*matrix.shape)
+    runner.run(kernel, (by_rows(matrix), out))
     return out
-
-
-def add_squared_errors(total: float, outputs: Floats, targets: Floats) -> float:
-    """`total + ((targets - outputs) ** 2).sum() / 2`, in float64."""
-    return kernels("sums").add_squared_errors(total, *_paired(outputs, targets))
-
-
-def add_cross_entropies(total: float, outputs: Floats, targets: Floats) -> float:
-    """`total - (targets * log(outputs)).sum()`, in float64."""
-    return kernels("sums").add_cross_entropies(total, *_paired(outputs, targets))
-
-
-def _paired(outputs: Floats, targets: Floats) -> tuple[Floats, Floats]:
-    if outputs.shape != targets.shape:
-        raise ValueError(f"cannot compare {outputs.shape} outputs with {targets.shape} targets")
-    return by_rows(outputs).ravel(), by_rows(targets).ravel()

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from pipeline.base.errors import UserError
 from pipeline.settings.schema import Pattern, Range, Settings
 from pipeline.settings.suggestions import meant_by
+
+Options = TypeVar("Options")
 
 _WORDS = {
     int: "a whole number",
@@ -24,6 +26,15 @@ def checked_settings(values: Any) -> Settings:
     settings = cast(Settings, _section(Settings, values, ""))
     _check_together(settings)
     return settings
+
+
+def checked_options(section: type[Options], values: dict[str, Any], name: str) -> Options:
+    """Return the dataclass for the options of something that is not a section of `Settings`."""
+    known = [field.name for field in fields(cast(Any, section))]
+    if unknown := [key for key in values if key not in known]:
+        options = ", ".join(known) or "none"
+        raise UserError(f"{name} has no option {unknown[0]!s:.80}; it has {options}")
+    return cast(Options, _section(section, values, f"{name}'s "))
 
 
 def plain_values() -> dict[str, Any]:
@@ -94,7 +105,7 @@ def _converted(kind: Any, value: Any) -> Any:
     elif origin is tuple and isinstance(value, list | tuple):
         items = parts[:1] * len(value) if parts[-1] is ... else parts
         return tuple(_converted(*pair) for pair in zip(items, value, strict=True))
-    elif type(value) is kind or (origin is Literal and value in parts):
+    elif type(value) in (kind, origin) or (origin is Literal and value in parts):
         return value
     elif kind is float and type(value) is int:
         return float(value)
@@ -116,6 +127,8 @@ def _wanted(kind: Any) -> str:
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         return ", or ".join(map(_wanted, parts))
+    if origin is dict:
+        return "a layer such as {kind: batch_norm}"
     if origin is Literal:
         return f"one of {', '.join(parts)}"
     if origin is tuple:
@@ -132,11 +145,7 @@ def _shown(value: Any) -> str:
 
 
 def _check_together(settings: Settings) -> None:
-    train, layers = settings.train, len(settings.model.hidden) + 1
-    if isinstance(train.learning_rate, tuple) and len(train.learning_rate) != layers:
-        raise UserError(
-            f"train.learning_rate must be one rate, or a list of {layers}: one per layer"
-        )
+    train = settings.train
     if train.loss == "cross_entropy" and train.targets != (0, 1):
         raise UserError("train.targets must be [0, 1] for cross_entropy; see train.label_smoothing")
     if train.patience and not settings.data.validation_fraction:

@@ -1,7 +1,7 @@
 """Every setting, with its type, its range and its value where no recipe says otherwise."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 
 class Range(NamedTuple):
@@ -26,6 +26,7 @@ Level = Annotated[float, Range(-1e12, 1e12)]
 Distance = Annotated[float, Range(0, 100)]
 Width = Annotated[int, Range(1, 65_536)]
 RuleOfThumb = Annotated[str, Pattern(r"log2|sqrt(\+\d)?", "log2, sqrt or sqrt+1 to sqrt+9")]
+LayerEntry = dict[str, Any]  # `kind` names a class in network/layers.py, and the rest its options
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,9 @@ class Warp:
 
 @dataclass(frozen=True)
 class Model:
-    hidden: tuple[Width | RuleOfThumb, ...] = (100,)
+    hidden: tuple[Width | RuleOfThumb | LayerEntry, ...] = (100,)
     activation: str = "relu"  # a name in network/activations.py
+    batch_norm: bool = False
     biases: bool = True
     init: Literal["uniform", "fan_in", "fan_out"] = "fan_in"
     input_range: tuple[Input, Input] = (0.0, 1.0)
@@ -81,9 +83,9 @@ class Train:
     epochs: Annotated[int, Range(1, 10**6)] = 1
     learning_rate: Rate | tuple[Rate, ...] = 0.1
     batch_size: Annotated[int, Range(1, 10**9)] = 1
-    optimizer: str = "sgd"  # a name in network/optimisers.py
-    loss: Literal["squared_error", "cross_entropy"] = "cross_entropy"
-    schedule: Literal["constant", "triangle"] = "constant"
+    optimizer: str = "sgd"  # a name in training/optimisers.py
+    loss: str = "cross_entropy"  # a name in network/losses.py
+    schedule: str = "constant"  # a name in training/schedule.py
     warmup: Share = 0.1
     momentum: Share = 0.0
     weight_decay: Amount = 0.0

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pipeline.base.digits import load_digits, save_digits
 from pipeline.base.origin import save_origin
 from pipeline.base.workspace import Workspace
-from pipeline.images.rotation import augmented
+from pipeline.images.augmentation import augmented
 from pipeline.settings.resolved import load_resolved
 from pipeline.settings.schema import Augment
 from pipeline.terminal.program import as_a_command
@@ -13,9 +13,9 @@ from pipeline.terminal.program import as_a_command
 
 def augment(settings: Augment, workspace: Workspace) -> None:
     originals = load_digits(workspace.converted, "train")
-    digits = augmented(originals, settings.angles)
+    digits = augmented(originals, settings)
     save_digits(digits, workspace.augmented, "train")
-    # The originals and the angles fix the copies, so those need no hash of their own.
+    # The originals and the settings fix the copies, so those need no hash of their own.
     origin = {"settings": {"augment": asdict(settings)}, "data": {"train": originals.sha256()}}
     save_origin(workspace.augmented, origin)
     angles = ", ".join(f"{angle:g}" for angle in settings.angles) or "none"

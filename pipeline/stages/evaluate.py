@@ -7,10 +7,10 @@ from pipeline.base.errors import UserError
 from pipeline.base.files import write_json
 from pipeline.base.origin import hash_of_file, hash_of_json, load_origin, save_origin
 from pipeline.base.workspace import Workspace
+from pipeline.network import scores
 from pipeline.network.prediction import classify
-from pipeline.scoring import scores
+from pipeline.network.weights.binary_file import load_safetensors
 from pipeline.terminal.program import as_a_command
-from pipeline.weights.binary_file import load_safetensors
 
 
 def evaluate(workspace: Workspace) -> None:

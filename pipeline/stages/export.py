@@ -1,9 +1,9 @@
 """The network as text."""
 
 from pipeline.base.workspace import Workspace
+from pipeline.network.weights.binary_file import load_safetensors
+from pipeline.network.weights.text_file import save_text
 from pipeline.terminal.program import as_a_command
-from pipeline.weights.binary_file import load_safetensors
-from pipeline.weights.text_file import save_text
 
 
 def export(workspace: Workspace) -> None:

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 
-from pipeline import steps
 from pipeline.base.digits import load_digits
 from pipeline.base.files import write_json
 from pipeline.base.origin import (
@@ -14,11 +13,12 @@ from pipeline.base.origin import (
 )
 from pipeline.base.preparation import load_preparation
 from pipeline.base.workspace import Workspace
+from pipeline.network.weights.binary_file import save_safetensors
 from pipeline.settings.resolved import load_resolved
 from pipeline.settings.schema import Settings
 from pipeline.terminal.program import as_a_command
-from pipeline.weights.binary_file import save_safetensors
-from pipeline.weights.checkpoint import Checkpoint
+from pipeline.training import steps
+from pipeline.training.checkpoint import Checkpoint
 
 _SETTINGS = "recipe", "seed", "warp", "model", "train"  # as in dvc.yaml
 

@@ -14,13 +14,13 @@ import numpy as np
 import yaml
 from tqdm import tqdm
 
-from pipeline import steps
 from pipeline.base.files import write_csv
 from pipeline.configuration.recipes import recipe_settings
 from pipeline.datasets.parts import load_dataset
-from pipeline.images.rotation import with_rotations
+from pipeline.images.augmentation import with_rotations
 from pipeline.network.prediction import classify
 from pipeline.terminal.program import as_a_command
+from pipeline.training import steps
 
 _dataset_for = cache(load_dataset)
 

@@ -21,7 +21,11 @@ def compiled(*argument_types: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         jit = numba.njit(argument_types, cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
         machine_code = cache(lambda: cached(jit, function))
-        return cast(Function, wraps(function)(lambda *arguments: machine_code()(*arguments)))
+        call: Any = wraps(function)(lambda *arguments: machine_code()(*arguments))
+        call.machine_code = (
+            machine_code  # for a caller that cannot spare the tenth of a microsecond
+        )
+        return cast(Function, call)
 
     return decorate
 

@@ -1,4 +1,4 @@
-"""Compiles a formula from ../formulas.py into one loop over its matrices."""
+"""Compiles a formula from ../symbols.py into one loop over its matrices."""
 
 import hashlib
 from functools import cache
@@ -22,15 +22,17 @@ def formula_kernel(lines: tuple[str, ...], numbers: int, matrices: int) -> Any:
     """A kernel whose first matrix is a row of numbers.
 
     `lines` compute one place `n`, from the numbers `k0`, `k1`... and the rows `m1`, `m2`...
+    A matrix with a single row gives that for every row of the first.
     """
     name = f"formula_{hashlib.sha256(repr((lines, numbers, matrices)).encode()).hexdigest()[:16]}"
+    each = range(1, matrices + 1)
     source = [
         f"def {name}(call, part):",
         *(f"    k{k} = matrix_of(call, 0)[0, {k}]" for k in range(numbers)),
-        *(f"    matrix{m} = matrix_of(call, {m})" for m in range(1, matrices + 1)),
+        *(f"    matrix{m} = matrix_of(call, {m})" for m in each),
         "    top, bottom, left, right = share_of(*matrix1.shape, part, call[PARTS])",
         "    for row in range(top, bottom):",
-        *(f"        m{m} = pointer_to(matrix{m}, row, left)" for m in range(1, matrices + 1)),
+        *(f"        m{m} = pointer_to(matrix{m}, row * (len(matrix{m}) > 1), left)" for m in each),
         "        for n in range(right - left):",
         *(f"            {line}" for line in lines),
     ]

@@ -20,27 +20,11 @@ def scale_rows(
 
 
 def scaled(call: Call, _: int) -> None:
-    """For the matrices `x, x, pixels, [[scale, blank]], [order]`."""
-    scaling = matrix_of(call, 3)
+    """For the matrices `x, pixels, [[scale, blank]], [order]`."""
+    scaling = matrix_of(call, 2)
     _scale_rows(
-        matrix_of(call, 0), _pixels_of(call, 2), _integers_of(call, 4), scaling[0, 0], scaling[0, 1]
+        matrix_of(call, 0), _pixels_of(call, 1), _integers_of(call, 3), scaling[0, 0], scaling[0, 1]
     )
-
-
-def factored(call: Call, _: int) -> None:
-    """Like `scaled`, for the `[ink, c, sum(x)]` and `[ink, sum(ink), c]` of ../background.py."""
-    x, x_for_update, pixels = matrix_of(call, 0), matrix_of(call, 1), _pixels_of(call, 2)
-    scale, blank, order = matrix_of(call, 3)[0, 0], matrix_of(call, 3)[0, 1], _integers_of(call, 4)
-    _scale_rows(x, pixels, order, scale, np.float32(0))
-    _scale_rows(x_for_update, pixels, order, scale, np.float32(0))
-    count = pixels.shape[1]
-    for row in range(len(x)):
-        image, total = pointer_to(pixels, order[0, row], 0), np.uint32(0)
-        for n in range(count):
-            total = np.uint32(total + image[n])
-        blanks = np.float32(count) * blank
-        x[row, count], x[row, count + 1] = blank, np.float32(total) * scale + blanks
-        x_for_update[row, count], x_for_update[row, count + 1] = x[row, count + 1] - blanks, blank
 
 
 @leaf

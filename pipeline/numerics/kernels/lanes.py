@@ -5,6 +5,7 @@ has (AVX-512, AVX2, SSE, NEON), and each lane is computed as it would be alone. 
 bounds: the caller makes sure that a row has room.
 """
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -127,6 +128,20 @@ def nonzero_bits(_: Any, lanes: Any) -> Any:
         return bits
 
     return types.uint64(lanes), generate
+
+
+@intrinsic
+def lane_sum(_: Any, lanes: Any) -> Any:
+    """The sum of whole lines of lanes: first line by line, and then half onto half."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
+        while half := total.type.count // 2:
+            halves = ([*range(start, start + half)] for start in (0, half))
+            total = builder.fadd(*(shuffled(builder, total, total, order) for order in halves))
+        return builder.extract_element(total, cgutils.int32_t(0))
+
+    return types.float32(lanes), generate
 
 
 @intrinsic

@@ -22,12 +22,12 @@ def play(
 ) -> None:  # fmt: skip
     """`tape[call, part]` reads `t` and `row`, and writes `y`. Its first call is from inputs.py."""
     for part in range(tape.shape[1]):
-        write_matrix(tape[0, part], 2, pixels)
-        write_matrix(tape[0, part], 3, scaling)
+        write_matrix(tape[0, part], 1, pixels)
+        write_matrix(tape[0, part], 2, scaling)
     for step in range(len(numbers)):
         first = step * len(y)
         for part in range(tape.shape[1]):
-            write_matrix(tape[0, part], 4, window(order, 0, first, 1, order.shape[1] - first))
+            write_matrix(tape[0, part], 3, window(order, 0, first, 1, order.shape[1] - first))
         _copy(t, window(targets, first, 0, len(t), t.shape[1]))
         _copy(row, window(numbers, step, 0, 1, row.shape[1]))
         for n in range(len(tape)):

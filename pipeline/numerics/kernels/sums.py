@@ -6,9 +6,11 @@ from numba import float32, float64
 from pipeline.base.arrays import Floats
 from pipeline.numerics.kernels.calls import PARTS, Call, matrix_of
 from pipeline.numerics.kernels.compiler import compiled, given
-from pipeline.numerics.kernels.exponential import exp, log
+from pipeline.numerics.kernels.exponential import exp
 from pipeline.numerics.kernels.lanes import pointer_to
 from pipeline.numerics.kernels.sharing import share_of
+
+_LEAST_POWER = np.float32(-40)  # below it, squares of outputs would be slow denormal numbers
 
 
 def column_sums(call: Call, part: int) -> None:
@@ -25,6 +27,17 @@ def column_sums(call: Call, part: int) -> None:
                 sums[n] += values[n]
 
 
+def row_sums(call: Call, _: int) -> None:
+    """`out[:] = matrix.sum(axis=1, keepdims=True)`, for the matrices `matrix, out`."""
+    matrix, out = matrix_of(call, 0), matrix_of(call, 1)
+    for row in range(len(matrix)):
+        values, sums, total = pointer_to(matrix, row, 0), pointer_to(out, row, 0), np.float32(0)
+        for n in range(matrix.shape[1]):
+            total += values[n]
+        for n in range(matrix.shape[1]):
+            sums[n] = total
+
+
 def softmax(call: Call, _: int) -> None:
     """Of each row, for the matrices `z, out`."""
     matrix, out = matrix_of(call, 0), matrix_of(call, 1)
@@ -35,26 +48,15 @@ def softmax(call: Call, _: int) -> None:
         for n in range(columns):
             largest = z[n] if z[n] > largest else largest
         for n in range(columns):  # subtracting the largest keeps the ratios and avoids overflow
-            y[n] = exp(z[n] - largest)
+            y[n] = exp(_LEAST_POWER if z[n] - largest < _LEAST_POWER else z[n] - largest)
         for n in range(columns):
             total += y[n]
         for n in range(columns):
             y[n] /= total
 
 
-@compiled(float64, given(float32, 1), given(float32, 1))
-def add_squared_errors(total: float, outputs: Floats, targets: Floats) -> float:
-    for n in range(len(outputs)):
-        error = np.float64(targets[n] - outputs[n])
-        total += 0.5 * error * error
-    return total
-
-
-@compiled(float64, given(float32, 1), given(float32, 1))
-def add_cross_entropies(total: float, outputs: Floats, targets: Floats) -> float:
-    logs = np.empty(len(outputs))
-    for n in range(len(outputs)):  # apart from the sum, so that this loop can use vectors
-        logs[n] = log(outputs[n])
-    for n in range(len(outputs)):
-        total -= targets[n] * logs[n]
+@compiled(float64, given(float32, 1))
+def add_up(total: float, values: Floats) -> float:
+    for n in range(len(values)):
+        total += values[n]
     return total

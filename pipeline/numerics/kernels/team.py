@@ -12,12 +12,20 @@ from threading import Thread
 from typing import Any
 
 import numpy as np
-from numba import int64, intp, types
+from numba import float32, int64, intp, types
 from numba.extending import intrinsic
 
-from pipeline.base.arrays import Integers
-from pipeline.numerics.kernels.calls import CALL_SIZE, KERNEL, PARTS, invoke
-from pipeline.numerics.kernels.compiler import compiled, leaf
+from pipeline.base.arrays import Floats, Integers
+from pipeline.numerics.kernels.calls import (
+    CALL_SIZE,
+    COUNT,
+    FORMULA,
+    KERNEL,
+    PARTS,
+    invoke,
+    write_matrix,
+)
+from pipeline.numerics.kernels.compiler import compiled, given, leaf
 from pipeline.numerics.threads import thread_count
 
 _IDLE, _OFFERED, _TAKEN, _DISMISSED = range(4)
@@ -37,11 +45,7 @@ class Team:
         self.board = np.zeros((thread_count(), _SPACING), np.int64)
         self.board[:, _YIELD] = ctypes.cast(_YIELD_CORE, ctypes.c_void_p).value or 0
         self._helpers: list[Thread] = []
-
-    def run(self, parts: int) -> None:
-        """Make `self.call`."""
-        self.recruit(parts)
-        _lead_once(self.call[np.newaxis], self.board)
+        self.make = _make.machine_code()  # type: ignore[attr-defined]
 
     def recruit(self, size: int) -> None:
         while len(self._helpers) < size - 1:
@@ -73,9 +77,16 @@ def lead(calls: Integers, board: Integers) -> None:
         _wait_while(board[part], _TAKEN)
 
 
-@compiled(int64[:, ::1], int64[:, ::1])
-def _lead_once(calls: Integers, board: Integers) -> None:
-    lead(calls, board)
+@compiled(int64[::1], int64[:, ::1], intp, intp, intp, intp, *[given(float32, 2, "A")] * 4)
+def _make(
+    call: Integers, board: Integers, kernel: int, formula: int, parts: int, count: int,
+    a: Floats, b: Floats, c: Floats, d: Floats,
+) -> None:  # fmt: skip
+    """Make a call. Any matrices after these four must be written in `call` already."""
+    call[KERNEL], call[FORMULA], call[PARTS], call[COUNT] = kernel, formula, parts, count
+    for n, matrix in enumerate((a, b, c, d)):
+        write_matrix(call, n, matrix)
+    lead(call[np.newaxis], board)
 
 
 @compiled(int64[::1], intp)

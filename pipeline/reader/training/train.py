@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -16,7 +15,7 @@ from pipeline.base.digits import Digits
 from pipeline.base.files import write_json
 from pipeline.base.preparation import Preparation
 from pipeline.network.model import Network
-from pipeline.network.training import Training
+from pipeline.network.weights.files import save_network
 from pipeline.numerics.random import Stream
 from pipeline.numerics.threads import thread_count
 from pipeline.photos.framing import in_proportion
@@ -26,7 +25,7 @@ from pipeline.reader.training.examples import Composer
 from pipeline.reader.training.writers import Written, mnist_digits, swiss_digits, swiss_sheets
 from pipeline.settings.checking import checked_settings
 from pipeline.terminal.program import as_a_command
-from pipeline.weights.files import save_network
+from pipeline.training.training import Training
 
 _PARTS = 4  # of the examples, which are made side by side
 
@@ -51,8 +50,9 @@ def trained(params: dict[str, Any], sheets: list[Path]) -> Network:
 def at_temperature(network: Network, temperature: float) -> Network:
     """Dividing the logits changes how sure each answer is, and no answer."""
     (*weights, last_weights), (*biases, last_biases) = network.weights, network.biases
-    return replace(
-        network,
+    return Network(
+        network.layers,
+        network.preparation,
         weights=(*weights, last_weights / np.float32(temperature)),
         biases=(*biases, last_biases / np.float32(temperature)),
     )

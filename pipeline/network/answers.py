@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.base.arrays import Floats, Integers, Pixels
+from pipeline.network import scores
 from pipeline.network.model import Network
 from pipeline.network.prediction import logits, outputs
-from pipeline.scoring import scores
 
 NO_DIGIT = -1
 

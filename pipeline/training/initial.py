@@ -1,14 +1,25 @@
-"""The network before training."""
+"""The network before training: its layers, from the settings, and their first weights."""
 
 import math
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count
 
 import numpy as np
 
-from pipeline.base.arrays import Doubles
+from pipeline.base.arrays import Doubles, Floats
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import Preparation, feature_count
+from pipeline.network.layers import (
+    Activation,
+    BatchNorm,
+    Dense,
+    Draw,
+    Layer,
+    Shape,
+    activation_layer,
+    layer_from,
+    no_weights,
+)
 from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
 from pipeline.numerics.elementary import log
@@ -28,18 +39,36 @@ def initial_network(
         rescale=model.rescale,
         features=model.features,
     )
-    inputs = feature_count(model.features, preparation.side)
-    sizes = [inputs, *(hidden_units(size, inputs, classes) for size in model.hidden), classes]
-    shapes = list(pairwise(sizes))
-    if (count := sum(map(math.prod, shapes))) > MAX_WEIGHTS:
-        raise UserError(f"model.hidden makes {count:,} weights; the limit is {MAX_WEIGHTS:,}")
-    weights = (_draw(model.init, Stream(seed, "weights", n), *s) for n, s in enumerate(shapes))
-    return Network(
-        weights=tuple(matrix.astype(np.float32) for matrix in weights),
-        biases=tuple(np.zeros(units, np.float32) for units in sizes[1:]),
-        activations=(*[model.activation] * len(model.hidden), LOSSES[loss].output_activation),
-        preparation=preparation,
-    )
+    inputs, numbers = feature_count(model.features, preparation.side), count()
+
+    def built(draw: Draw) -> Network:
+        output = Dense(classes), activation_layer(LOSSES[loss].output)
+        layers = [*_hidden_layers(model, inputs, classes), *output]
+        shape: Shape = (inputs,)
+        for layer in layers:
+            shape = layer.connect(shape, draw)
+        return Network(layers, preparation)
+
+    def random_weights(inputs: int, units: int) -> Floats:
+        stream = Stream(seed, "weights", next(numbers))
+        return _draw(model.init, stream, inputs, units).astype(np.float32)
+
+    if (size := sum(weights.size for weights in built(no_weights).weights)) > MAX_WEIGHTS:
+        raise UserError(f"model.hidden makes {size:,} weights; the limit is {MAX_WEIGHTS:,}")
+    return built(random_weights)
+
+
+def _hidden_layers(model: Model, inputs: int, classes: int) -> list[Layer]:
+    layers = []
+    for entry in model.hidden:
+        if isinstance(entry, dict):
+            layers.append(layer_from(entry))
+            continue
+        layers.append(Dense(hidden_units(entry, inputs, classes)))
+        if model.batch_norm:
+            layers.append(BatchNorm())
+        layers.append(Activation(model.activation))
+    return layers
 
 
 def hidden_units(size: int | str, inputs: int, classes: int) -> int:

@@ -1,11 +1,12 @@
 """From gradients to new weights. To add an optimiser, add a class: see docs/extending.md."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from pipeline.base.arrays import Floats
-from pipeline.network.backprop import Gradient, Layer
+from pipeline.network.layers import Gradients, Layer
 from pipeline.numerics import memory
 from pipeline.numerics.batches import Step
 from pipeline.numerics.formulas import elementwise, flushed, fma
@@ -20,25 +21,30 @@ class Optimiser:
 
     remembers = 0  # how many arrays it keeps for each array of parameters; they start as zeros
     usual_rate = 0.1
-    recordable = False
+    is_sparse = False  # whether it leaves alone the weights of inputs that are zero
 
-    def __init_subclass__(cls, recordable: bool = False) -> None:
-        """`recordable` promises that `update` keeps nothing but `state`; see numerics/replay.py."""
-        cls.recordable = recordable
+    def __init_subclass__(cls) -> None:
         OPTIMISERS[cls.__name__.lower()] = cls
 
     def __init__(self, layers: list[Layer], settings: Train, learn_biases: bool) -> None:
         self.settings, self.learn_biases = settings, learn_biases
-        self.weight_states = [self._new_state(layer.weights) for layer in layers]
-        self.bias_states = [self._new_state(layer.biases) for layer in layers]
+        self.states = [
+            {name: self._new_state(array) for name, array in layer.arrays().items()}
+            for layer in layers
+        ]
+        # A layer without weights shares the rate of the last one that has them.
+        counts = accumulate("weights" in layer.arrays() for layer in layers)
+        self.rate_numbers = [max(0, count - 1) for count in counts]
 
-    def step(self, layers: list[Layer], gradients: list[Gradient], step: Step) -> None:
-        decay = self.settings.weight_decay  # biases do not decay
-        for n, (layer, gradient) in enumerate(zip(layers, gradients, strict=True)):
-            rate, t = step.rates[n], step.number
-            self.update(layer.weights, gradient.weights, self.weight_states[n], rate, decay, t)
-            if self.learn_biases:
-                self.update(layer.biases, gradient.biases, self.bias_states[n], rate, 0.0, t)
+    def step(self, layers: list[Layer], gradients: list[Gradients], step: Step) -> None:
+        for n, layer in enumerate(layers):
+            for name, gradient in gradients[n].items():
+                if name == "biases" and not self.learn_biases:
+                    continue
+                rate = step.rates[self.rate_numbers[n]]
+                decay = self.settings.weight_decay if name == "weights" else 0.0
+                w, state = getattr(layer, name), self.states[n][name]
+                self.update(w, gradient, state, rate, decay, step.number)
 
     def update(
         self, w: Floats, gradient: Any, state: list[Floats], rate: float, decay: float, t: int
@@ -50,10 +56,14 @@ class Optimiser:
         return [memory.zeros(*w.shape) for _ in range(self.remembers)]
 
 
-class SGD(Optimiser, recordable=True):
+class SGD(Optimiser):
     """Gradient descent, with momentum."""
 
     remembers = 1
+
+    def __init__(self, layers: list[Layer], settings: Train, learn_biases: bool) -> None:
+        super().__init__(layers, settings, learn_biases)
+        self.is_sparse = not (settings.momentum or settings.weight_decay)
 
     def update(
         self, w: Floats, gradient: Any, state: list[Floats], rate: float, decay: float, t: int
@@ -61,7 +71,7 @@ class SGD(Optimiser, recordable=True):
         momentum = self.settings.momentum
         if isinstance(gradient, OuterProduct) and not (momentum or decay or gradient.is_edited):
             # w -= rate * x.T @ delta, which need not touch the weights of inputs that are zero.
-            OuterProduct(gradient.x, self._downhill(gradient.delta, rate)).add_to(w)
+            OuterProduct(gradient.x, gradient.delta * -rate).add_to(w)
         else:
             self._move(w, gradient, *state, rate, decay, momentum)
 
@@ -74,13 +84,8 @@ class SGD(Optimiser, recordable=True):
         velocity[...] = flushed(fma(momentum, velocity, gradient))
         w[...] = fma(-rate, velocity, w)
 
-    @staticmethod
-    @elementwise
-    def _downhill(delta: Floats, rate: float) -> Floats:
-        return -rate * delta
 
-
-class Adam(Optimiser, recordable=True):
+class Adam(Optimiser):
     """Kingma and Ba's: each weight moves by its mean gradient, over the root of its mean square."""
 
     remembers = 2

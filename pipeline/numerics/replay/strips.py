@@ -10,9 +10,10 @@ from numpy.lib.stride_tricks import as_strided
 
 from pipeline.base.arrays import Floats
 from pipeline.numerics import memory
-from pipeline.numerics.formulas import Formula
 from pipeline.numerics.products import PRODUCT
-from pipeline.numerics.running import Call, kernels
+from pipeline.numerics.replay.tape import Call
+from pipeline.numerics.running import kernels
+from pipeline.numerics.symbols import Formula
 
 Columns = tuple[int, int]  # left and right
 

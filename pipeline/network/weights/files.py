@@ -4,8 +4,8 @@ from pathlib import Path
 
 from pipeline.base.errors import UserError
 from pipeline.network.model import Network
-from pipeline.weights.binary_file import load_safetensors, save_safetensors
-from pipeline.weights.text_file import load_text, save_text
+from pipeline.network.weights.binary_file import load_safetensors, save_safetensors
+from pipeline.network.weights.text_file import load_text, save_text
 
 
 def load_network(path: Path) -> Network:

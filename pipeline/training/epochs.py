@@ -11,9 +11,10 @@ from pipeline.network.prediction import seen_by
 from pipeline.numerics.batches import Batches
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Train, Warp
+from pipeline.training.schedule import learning_rates
 
 
-class Schedule:
+class Epochs:
     def __init__(
         self, network: Network, digits: Digits, train: Train, warp: Warp, seed: int
     ) -> None:
@@ -49,6 +50,8 @@ class Schedule:
             size=train.batch_size,
             rates=learning_rates(train, len(self._network.weights), steps, self.total_steps),
             steps_before=first,
+            epoch=epoch,
+            seed=self._seed,
         )
 
 
@@ -57,14 +60,3 @@ def target_table(train: Train, classes: int) -> Floats:
     smoothed = np.eye(classes) * (1 - train.label_smoothing) + train.label_smoothing / classes
     low, high = train.targets
     return (low + (high - low) * smoothed).astype(np.float32)
-
-
-def learning_rates(train: Train, layers: int, steps: range, total_steps: int) -> Floats:
-    """The rate of each layer at each of `steps`: (steps, layers)."""
-    factor = np.ones(len(steps))
-    if train.schedule == "triangle":  # up from zero during the warm-up, then down to zero
-        done = (np.arange(steps.start, steps.stop) + 0.5) / total_steps
-        factor = (1 - done) / (1 - train.warmup)
-        if train.warmup:
-            factor = np.minimum(factor, done / train.warmup)
-    return np.outer(factor, np.ones(layers) * train.learning_rate).astype(np.float32)

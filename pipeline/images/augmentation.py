@@ -1,4 +1,4 @@
-"""Rotated copies of pictures."""
+"""More training pictures from those at hand. To add a kind, see docs/extending.md."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,15 @@ from pipeline.images.sampler import blend, corners_of, locate
 from pipeline.numerics.elementary import sine_and_cosine
 from pipeline.numerics.kernels.compiler import compiled, given
 from pipeline.numerics.threads import share_out
+from pipeline.settings.schema import Augment
 
 
-def augmented(digits: Digits, angles: Sequence[float]) -> Digits:
-    return Digits(with_rotations(digits.images, angles), digits.labels.repeat(1 + len(angles)))
+def augmented(digits: Digits, settings: Augment) -> Digits:
+    """The `augment` stage, the Hydra app and `api.train` all call this."""
+    images, labels = digits
+    images = with_rotations(images, settings.angles)
+    labels = labels.repeat(1 + len(settings.angles))
+    return Digits(images, labels)
 
 
 def with_rotations(images: Pixels, angles: Sequence[float]) -> Pixels:

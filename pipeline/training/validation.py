@@ -7,11 +7,12 @@ from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
 from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
-from pipeline.network.optimisers import OPTIMISERS
 from pipeline.network.prediction import logits, outputs
-from pipeline.network.schedule import target_table
 from pipeline.numerics.random import Stream
+from pipeline.numerics.sums import add_up
 from pipeline.settings.schema import Train
+from pipeline.training.epochs import target_table
+from pipeline.training.optimisers import OPTIMISERS
 
 _SAMPLE = 1000
 
@@ -64,4 +65,4 @@ def _mean_loss(network: Network, z: Floats, labels: Integers, train: Train) -> f
     if not np.isfinite(z).all():
         raise diverged("the outputs overflowed", train)
     targets = target_table(train, network.sizes[-1])[labels]
-    return LOSSES[train.loss].add(0.0, outputs(network, z), targets) / len(z)
+    return add_up(0.0, LOSSES[train.loss].value(outputs(network, z), targets)) / len(z)

@@ -15,9 +15,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from pipeline.base.files import partial_path, write_bytes
-from pipeline.network.history import Epoch
-from pipeline.network.training import Training
 from pipeline.numerics.sources import source_digest
+from pipeline.training.history import Epoch
+from pipeline.training.training import Training
 
 _LEAST_SECONDS_BETWEEN_SAVES = 2.0
 _TRAINING_TIME_PER_SAVING_TIME = 100
@@ -34,7 +34,7 @@ class Checkpoint:
     @cached_property
     def _path(self) -> Path:
         shapes = [array.shape for array in self._data]
-        code = source_digest("base", "images", "network", "numerics")
+        code = source_digest("base", "images", "network", "numerics", "training")
         digest = hashlib.sha256(repr((code, self._settings, shapes)).encode())
         for array in self._data:
             digest.update(array.ravel().data)

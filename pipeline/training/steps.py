@@ -6,14 +6,14 @@ import numpy as np
 
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
-from pipeline.images.rotation import augmented
-from pipeline.network.history import Epoch, best_epoch
+from pipeline.images.augmentation import augmented
 from pipeline.network.model import Network
-from pipeline.network.optimisers import OPTIMISERS
-from pipeline.network.training import Training
 from pipeline.settings.schema import Settings
 from pipeline.terminal.progress import Progress
-from pipeline.weights.checkpoint import Checkpoint
+from pipeline.training.checkpoint import Checkpoint
+from pipeline.training.history import Epoch, best_epoch
+from pipeline.training.optimisers import OPTIMISERS
+from pipeline.training.training import Training
 
 OnEpoch = Callable[[Epoch], object]
 
@@ -21,25 +21,28 @@ OnEpoch = Callable[[Epoch], object]
 def augment_and_train(
     digits: Digits,
     validation: Digits,
-    preparation: Preparation,
+    start: Preparation | Network,
     settings: Settings,
     on_epoch: OnEpoch | None = None,
     quiet: bool = False,
 ) -> tuple[Network, list[Epoch]]:
-    digits = augmented(digits, settings.augment.angles)
-    return train(digits, validation, preparation, settings, on_epoch, quiet)
+    digits = augmented(digits, settings.augment)
+    return train(digits, validation, start, settings, on_epoch, quiet)
 
 
 def train(
     digits: Digits,
     validation: Digits,
-    preparation: Preparation,
+    start: Preparation | Network,
     settings: Settings,
     on_epoch: OnEpoch | None = None,
     quiet: bool = False,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[Network, list[Epoch]]:
-    """The network and its learning curve, from digits that are already augmented."""
+    """Return the network and its learning curve, from digits that are already augmented.
+
+    `start` is a network to go on training, or else how the digits were prepared.
+    """
     training = Training(
         digits,
         validation,
@@ -47,13 +50,13 @@ def train(
         settings.train,
         settings.seed,
         settings.warp,
-        preparation,
+        start,
     )
     if checkpoint:
         checkpoint.restore(training)
 
     done = len(training.history) * len(digits.labels)
-    with Progress(done, training.schedule.total_samples, quiet) as progress:
+    with Progress(done, training.epochs.total_samples, quiet) as progress:
         if not settings.train.shuffle and (digits.labels[:-1] <= digits.labels[1:]).all():
             progress.say("warning: the images are sorted by class, so train.shuffle should be true")
         optimizer = settings.train.optimizer

@@ -1,1 +1,0 @@
-"""How well a network reads labelled digits."""

@@ -1,0 +1,1 @@
+"""Training: the loop, optimisers, schedules, dropout and checkpoints. Start with loop.py."""

@@ -1,1 +1,0 @@
-"""A network in a file: safetensors, text, ONNX and checkpoints."""
