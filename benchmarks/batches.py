@@ -11,9 +11,9 @@ from pipeline.settings.schema import Model, Train
 NETWORKS = [(200,), (800,), (1024, 512)]
 CASES = [(MNIST, hidden, 128, 2) for hidden in NETWORKS]
 CASES += [(MNIST, hidden, 128, 2) for hidden in [(430,), (700,), (900, 400)]]
-CASES += [(FASHION, hidden, 128, 1) for hidden in NETWORKS]
+CASES += [(FASHION, hidden, 128, 2) for hidden in NETWORKS]
 CASES += [(MNIST, (300,), 32, 1), (MNIST, (300,), 512, 1), (MNIST, (300, 100), 128, 1)]
-CASES += [(FASHION, (300,), 32, 1), (FASHION, (300,), 512, 1)]
+CASES += [(FASHION, (300,), 32, 2), (FASHION, (300,), 512, 2)]
 
 
 def batch_job(path: Path, hidden: tuple[int, ...], batch_size: int) -> Job:

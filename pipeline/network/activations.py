@@ -1,6 +1,7 @@
 """The activation functions. To add one, add an entry: see docs/extending.md."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,12 @@ def activation(
 ) -> Function:
     """The two functions get an exp, log and tanh that have the same bits on any CPU."""
     return Function(elementwise(function), elementwise(slope), onnx)
+
+
+@cache
+def times(slope: Callable[[Any, Any], Any]) -> Callable[[Any, Any, Any], Any]:
+    """Return the chain rule for that slope, as one pass over the arrays."""
+    return elementwise(lambda error, z, y: error * slope(z, y))
 
 
 ACTIVATIONS = {

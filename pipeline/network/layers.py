@@ -13,7 +13,7 @@ import numpy as np
 
 from pipeline.base.arrays import Floats
 from pipeline.base.errors import UserError
-from pipeline.network.activations import ACTIVATIONS
+from pipeline.network.activations import ACTIVATIONS, times
 from pipeline.numerics.batches import Step
 from pipeline.numerics.formulas import elementwise, flushed
 from pipeline.numerics.products import OuterProduct, affine, matmul
@@ -147,7 +147,7 @@ class Activation(Layer):
         return self.y
 
     def backward(self, error: Floats) -> Floats:
-        return error * ACTIVATIONS[self.name].slope(self.z, self.y)
+        return times(ACTIVATIONS[self.name].slope)(error, self.z, self.y)  # error * slope(z, y)
 
     def onnx(self) -> str | None:
         operator = ACTIVATIONS[self.name].onnx

@@ -12,22 +12,16 @@ from pipeline.images.moments import normalised
 from pipeline.network.layers import Layer
 from pipeline.network.losses import Loss
 from pipeline.network.model import Network
-from pipeline.numerics.batches import as_inputs
-from pipeline.numerics.threads import share_out
+from pipeline.numerics.batches import as_inputs, forward_in_batches
 
 
 def logits(network: Network, images: Pixels) -> Floats:
     """Return the last layer's input: (images, classes)."""
-    preparation = network.preparation
-    rows = features(seen_by(network, images), preparation.features)
+    rows = features(seen_by(network, images), network.preparation.features)
+    # A layer keeps what passes through it, so a copy leaves the network free for other threads.
+    to_logits = Network(network.layers[:-1], network.preparation)
     z = np.empty((len(rows), network.sizes[-1]), np.float32)
-
-    def run(part: slice) -> None:
-        x = as_inputs(rows, np.arange(*part.indices(len(rows))), preparation.input_scaling)
-        # A layer keeps what passes through it, so each thread needs layers of its own.
-        z[part] = Network(network.layers[:-1], preparation).forward(x)
-
-    share_out(run, len(rows))
+    forward_in_batches(to_logits, rows, network.preparation.input_scaling, z)
     return z
 
 

@@ -25,7 +25,7 @@ LIST = _PACKAGE / "approved.txt"
 APPROVED: Container[str] = frozenset(LIST.read_text("utf-8").splitlines())
 
 # What approved code builds on. Python names the module of a NamedTuple's constructor so.
-_LIBRARIES = ("numpy.", "namedtuple_")
+_LIBRARIES = ("numpy.", "functools", "namedtuple_")
 _watch = threading.local()
 _said: list[str] = []
 

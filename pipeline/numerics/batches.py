@@ -1,17 +1,21 @@
 """Pictures as rows of inputs, a batch at a time."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pipeline.base.arrays import Floats, Integers, Pixels
-from pipeline.numerics.running import this_thread
+from pipeline.numerics.memory import working_copy
+from pipeline.numerics.running import on_all_cores, this_thread
 
 Scaling = tuple[np.float32, np.float32]  # input = pixel * scale + blank
 
 _SAMPLES_AT_ONCE = 64  # small batches have their inputs made together
+_ROWS_PER_THREAD = 192  # in classifying
+_WEIGHTS_IN_A_CACHE = 250_000  # up to this, each core can keep them all
 
 
 class Step(NamedTuple):
@@ -63,3 +67,16 @@ class Batches:
 def as_inputs(pixels: Pixels, chosen: Integers, scaling: Scaling) -> Floats:
     """`pixels[chosen] * scale + blank`."""
     return this_thread.runner.inputs(pixels, chosen, scaling)
+
+
+def forward_in_batches(network: Any, pixels: Pixels, scaling: Scaling, out: Floats) -> None:
+    """Fill `out` with `network.forward` of the rows as inputs, in batches that fit the caches."""
+    team: AbstractContextManager[Any] = nullcontext()
+    if len(pixels) > 2 * _ROWS_PER_THREAD:  # then threads pay, and so does a good layout
+        network = network.with_arrays(working_copy)
+        team = on_all_cores(by_samples=sum(w.size for w in network.weights) < _WEIGHTS_IN_A_CACHE)
+    with team:
+        size = _ROWS_PER_THREAD * max(2, this_thread.runner.threads)
+        for start in range(0, len(pixels), size):
+            chosen = np.arange(start, min(start + size, len(pixels)))
+            out[start : start + size] = network.forward(as_inputs(pixels, chosen, scaling))

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, wraps
 from numbers import Real
-from operator import attrgetter, methodcaller
+from operator import attrgetter, itemgetter
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -37,12 +37,12 @@ def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(function)
     def apply(*arguments: Any) -> Any:
-        kinds = tuple(map(type, arguments))
-        if kinds not in known:
+        kinds = (*map(type, arguments),)
+        if not (found := known.get(kinds)):
             if Symbol in kinds or Portable in kinds:  # one formula inside another
-                return function(*arguments)
-            known[kinds] = _compiled(function, kinds)
-        formula, readings = known[kinds]
+                return _in_float32(function(*arguments))
+            found = known[kinds] = _compiled(function, kinds)
+        formula, readings = found
         for read, owner, value in readings:
             if read(owner) is not value:
                 formula, _ = known[kinds] = _compiled(function, kinds)
@@ -114,6 +114,12 @@ def _as_written(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     return np.full(np.broadcast_shapes(*shapes), result)
 
 
+def _in_float32(result: Any) -> Any:
+    if isinstance(result, Symbol):
+        return Symbol(result.code, result.lines, result.is_array)
+    return result.astype(np.float32) if isinstance(result, Portable) else result
+
+
 def _portable(value: Any) -> Any:
     is_numpys = isinstance(value, np.ndarray | np.generic | OuterProduct)
     return np.asarray(value).view(Portable) if is_numpys else value
@@ -176,7 +182,7 @@ def _readings(function: Any, seen: set[Any]) -> Iterator[Reading]:
         yield from _readings(getattr(function, "__wrapped__", None), seen)
         return
     found: list[tuple[Any, Any]] = [(_CONTENTS, cell) for cell in function.__closure__ or ()]
-    found += [(methodcaller("get", name), names) for name in code.co_names if name in names]
+    found += [(itemgetter(name), names) for name in code.co_names if name in names]
     for read, owner in found:
         yield read, owner, read(owner)
         yield from _readings(read(owner), seen)

@@ -31,6 +31,11 @@ def working_copy(array: Floats) -> Floats:
     return copy
 
 
+def has_room(matrix: Floats) -> bool:
+    """Say whether its rows are float32, and as far apart as `zeros` puts them."""
+    return matrix.dtype.char == "f" and matrix.strides == (4 * room_for(matrix.shape[1]), 4)
+
+
 def is_padded(matrix: Floats) -> bool:
     """Whether it has the layout that `zeros` gives."""
     down, across = matrix.strides

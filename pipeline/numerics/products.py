@@ -1,13 +1,12 @@
 """The matrix products of back-propagation. Each output is one chain of multiply-adds, in order."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from pipeline.base.arrays import Floats
-from pipeline.numerics.memory import room_for, working_copy
+from pipeline.numerics.memory import has_room, working_copy
 from pipeline.numerics.running import FLOAT32, Kernel, Runner, by_rows, this_thread
 
 PRODUCT = Kernel("blocked.product")
@@ -41,18 +40,21 @@ class OuterProduct(NDArrayOperatorsMixin):
 
     def __init__(self, x: Floats, delta: Floats) -> None:
         self.x, self.delta = x, delta
+        self._matrix: Floats | None = None
         self.shape = x.shape[1], delta.shape[1]
 
-    @cached_property
+    @property
     def matrix(self) -> Floats:
-        return matmul(self.x.T, self.delta)
+        if self._matrix is None:
+            self._matrix = matmul(self.x.T, self.delta)
+        return self._matrix
 
     @property
     def is_edited(self) -> bool:
-        """Someone has changed the matrix, so `x` and `delta` no longer stand for it."""
-        if "matrix" not in vars(self):
+        """Someone has changed the matrix, so `x` and `delta` do not stand for it."""
+        if self._matrix is None:
             return False
-        return not np.array_equal(self.matrix, matmul(self.x.T, self.delta), equal_nan=True)
+        return not np.array_equal(self._matrix, matmul(self.x.T, self.delta), equal_nan=True)
 
     def add_to(self, weights: Floats) -> None:
         """`weights += x.T @ delta`."""
@@ -63,7 +65,7 @@ class OuterProduct(NDArrayOperatorsMixin):
             x, split = _factored(runner, self.x, for_update=True)
             _multiply(runner, x.T, self.delta, (split, split))
             runner.background.renew_weights()
-        elif weights.dtype == FLOAT32 and weights.strides == (4 * room_for(self.shape[1]), 4):
+        elif has_room(weights):
             _multiply(runner, self.x.T, self.delta, (weights, weights))
         else:
             padded = working_copy(weights)

@@ -45,28 +45,33 @@ class Kernel:
         return kernels("compiler").as_c_function(kernel).address
 
 
+INPUTS = Kernel("inputs.scaled")
+
+
 class Runner:
-    """Runs each kernel at once."""
+    """Runs each kernel at once. With `by_samples`, its threads divide a batch by rows."""
 
     background: Any = None  # see background.py
 
-    def __init__(self, threads: int = 1) -> None:
+    def __init__(self, threads: int = 1, by_samples: bool = False) -> None:
+        self._sign = -1 if by_samples else 1  # see kernels/sharing.py
         self.threads, self.team = threads, kernels("team").Team()
+        self._make, self._board = kernels("team").make.machine_code(), self.team.board
 
     def run(
         self, kernel: Kernel, matrices: Any, work: int = 0, formula: Kernel | None = None
     ) -> None:
         """`work` says whether threads would pay; without it, the kernel is not divided."""
-        team, count = self.team, len(matrices)
-        parts = self.parts_for(work) if work > _LEAST_WORK_PER_THREAD else 1
-        if parts > 1:
-            team.recruit(parts)
+        parts, count = 1, len(matrices)
+        if work > _LEAST_WORK_PER_THREAD:
+            self.team.recruit(parts := self.parts_for(work))
+            parts *= self._sign
         # Each matrix that Python passes takes time, and most kernels have four at most.
         if count > 4:
-            write_call(team.call, kernel, matrices, formula, parts)
-        a, b, c, d = matrices if count == 4 else (*matrices, NOTHING, NOTHING, NOTHING)[:4]
+            write_call(self.team.call, kernel, matrices, formula, parts)
+        a, b, c, d = (matrices + _UNUSED)[:4] if count != 4 else matrices
         formula_address = formula.address if formula else 0
-        team.make(team.call, team.board, kernel.address, formula_address, parts, count, a, b, c, d)
+        self._make(self._board, kernel.address, formula_address, parts, count, a, b, c, d)
 
     def parts_for(self, work: int) -> int:
         return min(self.threads, work // _LEAST_WORK_PER_THREAD) or 1
@@ -79,7 +84,9 @@ class Runner:
 
     def inputs(self, pixels: Pixels, chosen: Integers, scaling: tuple[Any, Any]) -> Floats:
         x = self.new_matrix(len(chosen), pixels.shape[1])
-        kernels("inputs").scale_rows(x, pixels, chosen[np.newaxis], *scaling)
+        self.team.recruit(parts := self.parts_for(x.size))
+        matrices = x, pixels, np.array([scaling]), chosen[np.newaxis]
+        kernels("inputs").make_scaled(self._board, INPUTS.address, parts, *matrices)
         return x
 
     def row_of(self, numbers: list[Any]) -> Floats:
@@ -97,10 +104,10 @@ this_thread = _ThisThread()
 
 
 @contextmanager
-def on_all_cores() -> Iterator[Runner]:
+def on_all_cores(by_samples: bool = False) -> Iterator[Runner]:
     """Within this, the kernels that this thread runs are shared with a team."""
     before = this_thread.runner
-    runner = this_thread.runner = Runner(thread_count())
+    runner = this_thread.runner = Runner(thread_count(), by_samples)
     try:
         yield runner
     finally:

@@ -12,6 +12,8 @@ _ROW_SUMS = Kernel("sums.row_sums")
 def column_sums(matrix: Floats) -> Floats:
     """`matrix.sum(axis=0)`."""
     rows, columns = matrix.shape
+    if rows == 1:  # the same sum, without the cost of calling a kernel
+        return by_rows(matrix)[0] + 0
     runner = this_thread.runner
     out = runner.new_matrix(1, columns)
     runner.run(_COLUMN_SUMS, (by_rows(matrix), out), rows * columns)

@@ -173,7 +173,7 @@ class Formula(Kernel):
         self._changed = [n for n in self._arrays if symbols[n].code != names[n]]
         # A product goes last, after the result, where blocked.py expects it.
         self._arrays.sort(key=lambda n: kinds[n] is OuterProduct)
-        self._has_product = OuterProduct in kinds
+        self._may_be_a_row = () if OuterProduct in kinds else {*self._arrays} - {*self._changed}
         rows = {n: f"m{m}[n]" for m, n in enumerate(self._arrays, 1 + self._returns)}
         self._lines[:0] = [f"{names[n]} = {rows[n]}" for n in self._arrays]
         self._lines += [f"{rows[n]} = {symbols[n].code}" for n in self._changed]
@@ -192,39 +192,39 @@ class Formula(Kernel):
         It takes float32 arrays with contiguous rows. All have the shape of the first, or are one
         row of it that is only read.
         """
-        runner, shape, product = this_thread.runner, arguments[self._arrays[0]].shape, None
-        matrices = []
+        shape, matrices, product = arguments[self._arrays[0]].shape, [], None
+        is_a_row = len(shape) == 1
+        if not (is_a_row or len(shape) == 2):
+            return NotImplemented
         for n in self._arrays:
             array = arguments[n]
-            if self._has_product and type(array) is OuterProduct:
+            if type(array) is OuterProduct:
                 is_last = n == self._arrays[-1] and array.shape == shape
                 if is_last and n not in self._changed and not array.is_edited:
                     product = array
                     break
                 array = array.matrix
-            own = array.shape
-            if own != shape and (own != shape[1:] or n in self._changed or self._has_product):
+            if array.shape == shape:
+                matrices.append(array[None] if is_a_row else array)
+            elif not is_a_row and array.shape == shape[1:] and n in self._may_be_a_row:
+                matrices.append(array[None])
+            else:
                 return NotImplemented
-            if array.dtype != FLOAT32 or not 0 < len(own) < 3 or array.strides[-1] != 4:
+            if array.dtype != FLOAT32 or array.strides[-1] != 4:
                 return NotImplemented
-            matrices.append(array if len(own) == 2 else array[np.newaxis])
 
-        rows, columns = shape if len(shape) == 2 else (1, shape[0])
+        runner, (rows, columns) = this_thread.runner, (1, shape[0]) if is_a_row else shape
         if rows > _NARROW > columns and not product and all(_is_whole(m, shape) for m in matrices):
-            rows, columns, matrices = 1, rows * columns, [m.reshape(1, -1) for m in matrices]
-        if self._returns:
-            matrices.insert(0, runner.new_matrix(rows, columns))
+            flat = [a.reshape(-1) if n in self._arrays else a for n, a in enumerate(arguments)]
+            return self.apply(flat).reshape(shape) if self._returns else self.apply(flat)
         numbers = runner.row_of([arguments[n] for n in self._numbers]) if self._numbers else NOTHING
+        result = runner.new_matrix(rows, columns) if self._returns else None
+        all_matrices = (numbers, *matrices) if result is None else (numbers, result, *matrices)
         if product is None:
-            runner.run(self, (numbers, *matrices), rows * columns)
+            runner.run(self, all_matrices, rows * columns)
         else:
-            product.feed(self, numbers, *matrices)
-        if not self._returns:
-            return None
-        result = matrices[0]
-        return (
-            result[0] if len(shape) == 1 else result if rows == shape[0] else result.reshape(shape)
-        )
+            product.feed(self, *all_matrices)
+        return result[0] if is_a_row and result is not None else result
 
 
 def _is_whole(matrix: Any, shape: tuple[int, ...]) -> bool:

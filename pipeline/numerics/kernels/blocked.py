@@ -17,13 +17,14 @@ from pipeline.numerics.kernels.calls import (
     write_matrix,
 )
 from pipeline.numerics.kernels.compiler import leaf
-from pipeline.numerics.kernels.lanes import LINE, TILE, WORD, pointer_to
+from pipeline.numerics.kernels.lanes import LINE, TILE, WORD, fma, load, pointer_to, store
 from pipeline.numerics.kernels.packing import lies_well, pack, scratch
 from pipeline.numerics.kernels.sharing import piece_of, share_of
 from pipeline.numerics.kernels.sparse import find_nonzeros, multiply_add
 
 _TALLEST_BLOCK = 128
 _WIDEST_BLOCK = 512
+_ALL = np.uint64(2**WORD - 1)
 
 
 def product(call: Call, part: int) -> None:
@@ -39,6 +40,7 @@ def product(call: Call, part: int) -> None:
     top, bottom, left, right = share_of(len(a), b.shape[1], part, call[PARTS])
     bands, strips = -((top - bottom) // _TALLEST_BLOCK), -((left - right) // _WIDEST_BLOCK)
     widest = min(right - left, _WIDEST_BLOCK)
+    is_narrow = b.shape[1] <= LINE < len(a) and start_rows <= 1
     block = scratch(min(bottom - top, _TALLEST_BLOCK) * has_formula, widest)
     first_row, packed = scratch(1, widest), scratch(WORD, TILE)
     nonzeros, formula_call = np.empty(_TALLEST_BLOCK, np.uint64), np.empty(CALL_SIZE, np.int64)
@@ -60,7 +62,7 @@ def product(call: Call, part: int) -> None:
         for k in range(0, max(1, len(b)), WORD):
             depth, is_first = min(WORD, len(b) - k), k == 0 and start_rows <= 1
             factors, step = window(a, i, k, rows, depth), a.strides[1] >> 2
-            needed = find_nonzeros(nonzeros, factors)
+            needed = _ALL if is_narrow else find_nonzeros(nonzeros, factors)
             for n in range(tiles):
                 column, end = piece_of(0, columns, n, tiles, LINE)
                 tile, lines = (
@@ -70,6 +72,11 @@ def product(call: Call, part: int) -> None:
                 if not lies_well(tile):
                     pack(packed, tile, needed)
                     tile = window(packed, 0, 0, depth, end - column)
+                if is_narrow:
+                    _multiply_narrow(
+                        sums, window(first_row, 0, 0, 1, LINE) if is_first else sums, factors, tile
+                    )
+                    continue
                 for row in range(rows):
                     if nonzeros[row] or is_first:
                         to = pointer_to(sums, row, column)
@@ -85,6 +92,30 @@ def product(call: Call, part: int) -> None:
                         )
         if has_formula:
             _run_formula(call, formula_call, sums, i, j)
+
+
+@leaf
+def _multiply_narrow(out: Floats, start: Floats, a: Floats, b: Floats) -> None:
+    """`out = start + a @ b`, for one line of columns, as an output layer has.
+
+    A chain that narrow mostly waits for its last link, so several rows advance together. That
+    gains more than skipping zeros would. The last row stands in for any that are missing.
+    """
+    last, step, down = len(a) - 1, a.strides[1] >> 2, len(start) > 1
+    for i in range(0, len(a), 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        p, q = load(start, i * down, 0, LINE), load(start, j * down, 0, LINE)
+        r, s = load(start, k * down, 0, LINE), load(start, m * down, 0, LINE)
+        a_i, a_j = pointer_to(a, i, 0), pointer_to(a, j, 0)
+        a_k, a_m = pointer_to(a, k, 0), pointer_to(a, m, 0)
+        for n in range(len(b)):
+            line = load(b, n, 0, LINE)
+            p, q = fma(a_i[n * step], line, p), fma(a_j[n * step], line, q)
+            r, s = fma(a_k[n * step], line, r), fma(a_m[n * step], line, s)
+        store(out, i, 0, p)
+        store(out, j, 0, q)
+        store(out, k, 0, r)
+        store(out, m, 0, s)
 
 
 @leaf

@@ -1,12 +1,26 @@
 """The kernels of ../background.py."""
 
+from typing import Any
+
 import numpy as np
 from numba import float32
 
 from pipeline.base.arrays import Floats
 from pipeline.numerics.kernels.calls import Call, matrix_of
-from pipeline.numerics.kernels.compiler import compiled, given
-from pipeline.numerics.kernels.lanes import WORD, fma, lane_sum, load, pointer_to, zeros
+from pipeline.numerics.kernels.compiler import compiled, given, leaf
+from pipeline.numerics.kernels.lanes import (
+    LINE,
+    WORD,
+    fma,
+    lane_sum,
+    load,
+    nonzero_bits,
+    pointer_to,
+    store,
+    zeros,
+)
+
+_ONE = np.float32(1)
 
 
 def extend(call: Call, _: int) -> None:
@@ -22,7 +36,7 @@ def extend(call: Call, _: int) -> None:
             ink[n] = inputs[n] - blank
         lanes = zeros(WORD)
         for n in range(0, count - count % WORD, WORD):
-            lanes = fma(np.float32(1), load(out, row, n, WORD), lanes)
+            lanes = fma(_ONE, load(out, row, n, WORD), lanes)
         total = lane_sum(lanes)
         for n in range(count - count % WORD, count):
             total += ink[n]
@@ -34,20 +48,22 @@ def extend(call: Call, _: int) -> None:
 
 @compiled(float32[:, :], given(float32, 2, "A"))
 def join(weights: Floats, split: Floats) -> None:
-    """`weights[:] = V + u`."""
-    u = pointer_to(split, len(split) - 1, 0)
+    """`weights[:] = V + u`. Both are padded, as in ../memory.py."""
     for row in range(len(weights)):
-        w, v = pointer_to(weights, row, 0), pointer_to(split, row, 0)
-        for n in range(weights.shape[1]):
-            w[n] = v[n] + u[n]
+        for n in range(0, weights.shape[1], LINE):
+            store(weights, row, n, _joined(split, row, n))
 
 
 @compiled(given(float32, 2, "A"), given(float32, 2, "A"))
 def differs(weights: Floats, split: Floats) -> bool:
     """`(weights != V + u).any()`."""
-    u, found = pointer_to(split, len(split) - 1, 0), False
+    found = np.uint64(0)
     for row in range(len(weights)):
-        w, v = pointer_to(weights, row, 0), pointer_to(split, row, 0)
-        for n in range(weights.shape[1]):
-            found |= w[n] != v[n] + u[n]
-    return found
+        for n in range(0, weights.shape[1], LINE):
+            found |= nonzero_bits(fma(-_ONE, load(weights, row, n, LINE), _joined(split, row, n)))
+    return bool(found)
+
+
+@leaf
+def _joined(split: Floats, row: int, n: int) -> Any:
+    return fma(_ONE, load(split, row, n, LINE), load(split, len(split) - 1, n, LINE))

@@ -1,38 +1,45 @@
 """Pixels to inputs."""
 
 import numpy as np
-from numba import float32, int64, uint8
+from numba import float32, int64, intp, uint8
 
 from pipeline.base.arrays import Floats, Integers, Pixels
-from pipeline.numerics.kernels.calls import Call, matrix_of, reader_of
-from pipeline.numerics.kernels.compiler import compiled, given, leaf
+from pipeline.numerics.kernels.calls import KERNEL, PARTS, Call, matrix_of, reader_of, write_matrix
+from pipeline.numerics.kernels.compiler import compiled, given
 from pipeline.numerics.kernels.lanes import pointer_to, prefetch
+from pipeline.numerics.kernels.sharing import piece_of
+from pipeline.numerics.kernels.team import lead
 
 _pixels_of, _integers_of = reader_of(uint8), reader_of(int64)
 _ROWS_AHEAD = 4
 
 
-@compiled(float32[:, :], given(uint8, 2), given(int64, 2), float32, float32)
-def scale_rows(
-    x: Floats, pixels: Pixels, order: Integers, scale: np.float32, blank: np.float32
-) -> None:
-    _scale_rows(x, pixels, order, scale, blank)
+@compiled(
+    int64[:, ::1], intp, intp, float32[:, :], given(uint8, 2), given(float32, 2), given(int64, 2)
+)
+def make_scaled(
+    board: Integers, kernel: int, parts: int,
+    x: Floats, pixels: Pixels, scaling: Floats, order: Integers,
+) -> None:  # fmt: skip
+    """Call `scaled`, whose address is `kernel`. `team.make` takes float32 matrices only."""
+    call = board[0]
+    call[KERNEL], call[PARTS] = kernel, -parts
+    write_matrix(call, 0, x)
+    write_matrix(call, 1, pixels)
+    write_matrix(call, 2, scaling)
+    write_matrix(call, 3, order)
+    lead(board[:1], board)
 
 
-def scaled(call: Call, _: int) -> None:
-    """For the matrices `x, pixels, [[scale, blank]], [order]`."""
-    scaling = matrix_of(call, 2)
-    _scale_rows(
-        matrix_of(call, 0), _pixels_of(call, 1), _integers_of(call, 3), scaling[0, 0], scaling[0, 1]
-    )
+def scaled(call: Call, part: int) -> None:
+    """`x = pixels[order] * scale + blank`, for the matrices `x, pixels, [[scale, blank]], [order]`.
 
-
-@leaf
-def _scale_rows(
-    x: Floats, pixels: Pixels, order: Integers, scale: np.float32, blank: np.float32
-) -> None:
-    """`x = pixels[order[0, : len(x)]] * scale + blank`."""
-    for row in range(len(x)):
+    Unless the parts are negative, each has an `x` of its own to fill.
+    """
+    x, pixels, order = matrix_of(call, 0), _pixels_of(call, 1), _integers_of(call, 3)
+    scale, blank = matrix_of(call, 2)[0, 0], matrix_of(call, 2)[0, 1]
+    top, bottom = piece_of(0, len(x), part, max(1, -call[PARTS]), 8)
+    for row in range(top, bottom):
         upcoming = order[0, min(row + _ROWS_AHEAD, order.shape[1] - 1)]
         for n in range(0, pixels.shape[1], 64):  # a shuffled row is not in any cache
             prefetch(pixels, upcoming, n)

@@ -11,10 +11,11 @@ def share_of(rows: int, columns: int, part: int, parts: int) -> tuple[int, int, 
     """The top, bottom, left and right of one thread's share.
 
     Columns are divided first, so that a unit's weights and signals stay in one core's cache.
+    Negative `parts` ask for rows alone to be divided, so that a sample stays in one core's cache.
     """
     if parts == 1:
         return 0, rows, 0, columns
-    strips = max(1, min(parts, columns // _NARROWEST_STRIP))
+    strips, parts = max(1, min(parts, columns // _NARROWEST_STRIP)), abs(parts)
     while parts % strips:
         strips -= 1
     band, strip = divmod(part, strips)

@@ -30,7 +30,7 @@ from pipeline.numerics.threads import thread_count
 
 _IDLE, _OFFERED, _TAKEN, _DISMISSED = range(4)
 _STATE, _KERNEL, _CALL, _YIELD = range(4)  # what a helper's row of the board holds
-_SPACING = 32  # so that two rows do not share a cache line
+_SPACING = CALL_SIZE + 16  # so that two rows do not share a cache line
 _LOOKS_PER_YIELD = 4096
 
 if sys.platform == "win32":
@@ -41,11 +41,10 @@ else:
 
 class Team:
     def __init__(self) -> None:
-        self.call = np.zeros(CALL_SIZE, np.int64)
         self.board = np.zeros((thread_count(), _SPACING), np.int64)
-        self.board[:, _YIELD] = ctypes.cast(_YIELD_CORE, ctypes.c_void_p).value or 0
+        self.board[1:, _YIELD] = ctypes.cast(_YIELD_CORE, ctypes.c_void_p).value or 0
+        self.call = self.board[0, :CALL_SIZE]  # the leader's own row
         self._helpers: list[Thread] = []
-        self.make = _make.machine_code()  # type: ignore[attr-defined]
 
     def recruit(self, size: int) -> None:
         while len(self._helpers) < size - 1:
@@ -56,7 +55,7 @@ class Team:
             self._helpers[-1].start()
 
     def dismiss(self) -> None:
-        self.board[:, _STATE] = _DISMISSED
+        self.board[1:, _STATE] = _DISMISSED
         for helper in self._helpers:
             helper.join()
 
@@ -64,7 +63,7 @@ class Team:
 @leaf
 def lead(calls: Integers, board: Integers) -> None:
     """`calls` has a row for each part, or one for all."""
-    kernel, parts = calls[0, KERNEL], calls[0, PARTS]
+    kernel, parts = calls[0, KERNEL], abs(calls[0, PARTS])
     first, step = np.intp(calls.ctypes.data), calls.strides[0] * (len(calls) > 1)
     for part in range(1, parts):
         board[part, _KERNEL], board[part, _CALL] = kernel, first + part * step
@@ -77,16 +76,19 @@ def lead(calls: Integers, board: Integers) -> None:
         _wait_while(board[part], _TAKEN)
 
 
-@compiled(int64[::1], int64[:, ::1], intp, intp, intp, intp, *[given(float32, 2, "A")] * 4)
-def _make(
-    call: Integers, board: Integers, kernel: int, formula: int, parts: int, count: int,
+@compiled(int64[:, ::1], intp, intp, intp, intp, *[given(float32, 2, "A")] * 4)
+def make(
+    board: Integers, kernel: int, formula: int, parts: int, count: int,
     a: Floats, b: Floats, c: Floats, d: Floats,
 ) -> None:  # fmt: skip
-    """Make a call. Any matrices after these four must be written in `call` already."""
+    """Make a call. Any matrices after these four must be written in `Team.call` already."""
+    call = board[0]
     call[KERNEL], call[FORMULA], call[PARTS], call[COUNT] = kernel, formula, parts, count
-    for n, matrix in enumerate((a, b, c, d)):
-        write_matrix(call, n, matrix)
-    lead(call[np.newaxis], board)
+    write_matrix(call, 0, a)
+    write_matrix(call, 1, b)
+    write_matrix(call, 2, c)
+    write_matrix(call, 3, d)
+    lead(board[:1], board)
 
 
 @compiled(int64[::1], intp)

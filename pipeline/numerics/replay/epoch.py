@@ -1,6 +1,6 @@
 """Runs the loop over an epoch's batches as fast as it can. This is the one place that chooses how.
 
-Python spends about 30 µs on a step, which is more than a small network's arithmetic. So where all
+Python spends about 50 µs on a step, which is more than a small network's arithmetic. So where all
 of a step's code is approved, it is recorded on a tape, and compiled code plays that for each batch.
 Anything else runs as it is written. The choice changes the speed, and never a bit.
 """
@@ -15,6 +15,7 @@ from pipeline.base.arrays import Floats
 from pipeline.numerics import approval
 from pipeline.numerics.background import Background
 from pipeline.numerics.batches import Batches
+from pipeline.numerics.memory import has_room
 from pipeline.numerics.replay.recording import SMALL_BATCH, Recording
 from pipeline.numerics.replay.tape import record
 from pipeline.numerics.running import on_all_cores
@@ -42,7 +43,8 @@ def results_of(
     samples = min(_MOST_SAMPLES_AT_ONCE, _MOST_WORK_AT_ONCE // sum(a.size for a in arrays))
     at_once, blank = max(1, samples // batches.size), batches.scaling[1]
     with on_all_cores() as runner:
-        if sparsely_updated is not None and blank and batches.size <= SMALL_BATCH:
+        pays = blank and batches.size <= SMALL_BATCH
+        if pays and sparsely_updated is not None and has_room(sparsely_updated):
             runner.background = Background(sparsely_updated, blank)
         # Each epoch is recorded afresh, so whatever has changed since the last one counts.
         if recording := _recording(loop, learner, batches, arrays):

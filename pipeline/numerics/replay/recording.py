@@ -8,10 +8,10 @@ from pipeline.numerics.batches import Batches
 from pipeline.numerics.products import PRODUCT
 from pipeline.numerics.replay.strips import Strips
 from pipeline.numerics.replay.tape import Call, Tape
-from pipeline.numerics.running import Kernel, kernels, this_thread, write_call
+from pipeline.numerics.running import INPUTS, Kernel, kernels, this_thread, write_call
 
 SMALL_BATCH = 16  # up to this, kernels/direct.py is quicker than kernels/blocked.py
-_INPUTS, _TIMES_TRANSPOSE = Kernel("inputs.scaled"), Kernel("direct.times_transpose")
+_TIMES_TRANSPOSE = Kernel("direct.times_transpose")
 
 
 class Recording:
@@ -27,7 +27,7 @@ class Recording:
         size = kernels("calls").CALL_SIZE
         self._program = np.zeros((1 + len(calls), self._threads, size), np.int64)
         for part, own in enumerate(self._inputs):
-            write_call(self._program[0, part], _INPUTS, (own,), None, self._threads)
+            write_call(self._program[0, part], INPUTS, (own,), None, self._threads)
             for row, call in zip(self._program[1:, part], calls, strict=True):
                 if part < call.parts:
                     matrices = [_moved(m, tape.x, own) for m in self.strips.matrices(call, part)]
