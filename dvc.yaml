@@ -11,6 +11,7 @@ stages:
       - pipeline/network
       - pipeline/numerics
       - pipeline/settings
+      - pipeline/training
     params:
       - params.yaml:
     outs:
@@ -44,7 +45,6 @@ stages:
       - pipeline/photos
       - pipeline/reader
       - pipeline/settings
-      - pipeline/weights
       - reader/network.safetensors # finds the digit in a photo
     params:
       - params.resolved.yaml: [data]
@@ -80,8 +80,7 @@ stages:
       - pipeline/network
       - pipeline/numerics
       - pipeline/settings
-      - pipeline/weights
-      - pipeline/steps.py
+      - pipeline/training
     params:
       - params.resolved.yaml: [recipe, seed, warp, model, train]
     outs:
@@ -107,9 +106,7 @@ stages:
       - pipeline/images
       - pipeline/network
       - pipeline/numerics
-      - pipeline/scoring
       - pipeline/settings
-      - pipeline/weights
     outs:
       - metrics/mistakes.json:
           cache: false
@@ -133,7 +130,7 @@ stages:
       - pipeline/base
       - pipeline/network
       - pipeline/numerics
-      - pipeline/weights
+      - pipeline/settings
     outs:
       - models/network.txt
 

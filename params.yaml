@@ -38,6 +38,7 @@ warp: # random distortions, drawn afresh in each epoch
 model:
   hidden: null # units in each hidden layer, such as [256, 64]
   activation: null # relu, leaky_relu, sigmoid or tanh
+  batch_norm: null # true or false, for every hidden layer
   biases: null
   init: null
   input_range: null
@@ -51,7 +52,7 @@ train:
   batch_size: null
   optimizer: null # sgd, or adam with a learning_rate near 0.001
   loss: null # cross_entropy or squared_error
-  schedule: null # constant or triangle
+  schedule: null # constant, triangle or cosine
   warmup: null
   momentum: null
   weight_decay: null

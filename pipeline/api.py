@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,9 @@ from pipeline.network.scores import confusion_matrix
 from pipeline.network.weights.files import load_network, save_network
 from pipeline.settings.checking import checked_settings, flattened
 from pipeline.settings.schema import Data
-from pipeline.training import steps
+
+if TYPE_CHECKING:
+    from pipeline.training.steps import OnEpoch
 
 __all__ = [
     "Network",
@@ -84,10 +86,12 @@ def inspect(
 ) -> list[Passage]:
     """For each layer: `layer`, `activations`, `error` and `gradients`, on this batch.
 
-    `loss` is a choice for `train.loss`; by default, the first that fits the network's last layer.
+    `loss` is a choice for `train.loss`; by default, the usual one for the network's last layer.
     """
-    fitting = [name for name in LOSSES if LOSSES[name].output == network.activations[-1]]
-    if (loss := loss or next(iter(fitting), None)) not in fitting:
+    output = network.activations[-1]
+    fitting = [name for name in LOSSES if LOSSES[name].output == output]
+    loss = loss or ("cross_entropy" if output == "softmax" else "squared_error")
+    if loss not in fitting:
         raise UserError(f"loss must be one that fits the network: {', '.join(fitting) or 'none'}")
     digits = _labelled(network, images, labels, _data(settings))
     targets = np.eye(network.sizes[-1], dtype=np.float32)[digits.labels]
@@ -120,7 +124,7 @@ def train(
     labels: ArrayLike,
     recipe: str = "default",
     settings: Changes = None,
-    on_epoch: steps.OnEpoch | None = None,
+    on_epoch: "OnEpoch | None" = None,
     quiet: bool = False,
     start: Network | None = None,
 ) -> Network:
@@ -128,7 +132,9 @@ def train(
 
     With `start`, it goes on training a copy of that network.
     """
-    from pipeline.configuration.recipes import recipe_settings  # late: only training needs Hydra
+    # Late, because a program that only predicts needs neither these nor Hydra.
+    from pipeline.configuration.recipes import recipe_settings
+    from pipeline.training import steps
 
     chosen = recipe_settings(recipe, settings or {})
     origin: Network | Preparation

@@ -17,7 +17,7 @@ stages:
       - pipeline/reader/judging.py
       - pipeline/reader/training
       - pipeline/settings
-      - pipeline/weights
+      - pipeline/training
     params:
       - reader/params.yaml:
     outs:
@@ -37,7 +37,6 @@ stages:
       - pipeline/photos
       - pipeline/reader
       - pipeline/settings
-      - pipeline/weights
     outs:
       - reader/results/scores.json:
           cache: false

@@ -17,8 +17,7 @@ stages:
         - pipeline/numerics
         - pipeline/photos
         - pipeline/settings
-        - pipeline/weights
-        - pipeline/steps.py
+        - pipeline/training
       params:
         - studies/params.yaml:
             - ${item}

@@ -12,6 +12,7 @@ from filelock import FileLock
 from pipeline import api, cli
 from pipeline.base.digits import save_digits
 from pipeline.base.workspace import Workspace
+from pipeline.numerics import running
 from pipeline.settings.schema import Data, Model, Settings, Train
 from pipeline.stages.augment import augment
 from pipeline.stages.configure import configure
@@ -95,6 +96,15 @@ def make_run(tmp_path_factory, mnist, mnist_test):
         return folder
 
     return make
+
+
+@pytest.fixture(params=[(1, False), (3, False), (3, True)])
+def threads(request, monkeypatch):
+    """Kernels are divided among threads, however small they are."""
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", request.param[0])
+    monkeypatch.setattr(running, "_LEAST_WORK_PER_THREAD", 1)
+    with running.on_all_cores(by_samples=request.param[1]):
+        yield
 
 
 class Finished(NamedTuple):

@@ -1,5 +1,7 @@
 """Plain float64 NumPy, written from the equations and sharing no code with the pipeline."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit, softmax
 
@@ -24,19 +26,23 @@ def mean_loss(weights, biases, activations, x, targets, masks=()):
     return each.sum() / len(x)
 
 
-def numerical_gradients(weights, biases, activations, x, targets, masks=()):
-    """Central differences, for the weights and then the biases."""
-    gradients = []
-    for array in [*weights, *biases]:
-        gradients.append(np.empty_like(array))
-        for place in np.ndindex(array.shape):
-            centre, ends = array[place], []
-            for step in (1e-6, -1e-6):
-                array[place] = centre + step
-                ends.append(mean_loss(weights, biases, activations, x, targets, masks))
-            array[place] = centre
-            gradients[-1][place] = (ends[0] - ends[1]) / 2e-6
-    return gradients
+def numerical_gradient(value, array, step):
+    """Return the central difference of `value()` for each number in the array."""
+    gradient = np.empty(array.shape)
+    for place in np.ndindex(array.shape):
+        centre, ends = array[place], []
+        for moved in (centre + step, centre - step):
+            array[place] = moved
+            ends.append((value(), float(array[place])))
+        array[place] = centre
+        gradient[place] = (ends[0][0] - ends[1][0]) / (ends[0][1] - ends[1][1])
+    return gradient
+
+
+def numerical_gradients(weights, biases, *others):
+    """Return those of `mean_loss`, for the weights and then the biases."""
+    loss = partial(mean_loss, weights, biases, *others)
+    return [numerical_gradient(loss, array, 1e-6) for array in [*weights, *biases]]
 
 
 def sgd(w, gradient, state, rate, t, momentum):

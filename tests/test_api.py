@@ -9,6 +9,7 @@ import pytest
 from pipeline import api
 from pipeline.configuration.composing import composed_settings
 from pipeline.configuration.recipes import recipe_settings
+from tests import oracle
 from tests.project import ROOT
 from tests.writers import png, put
 
@@ -43,6 +44,10 @@ def test_it_trains_the_pipelines_bytes_from_any_scale(finished_project, mnist, t
         (lambda n, x, y: api.train(x, np.where(y, y, 10)), "set data.labels"),
         (lambda n, x, y: api.train(np.tile(x, (4, 1, 1)), [77, *np.tile(y, 4)[1:]]), "label 77"),
         (lambda n, x, y: api.train(x.swapaxes(1, 2), y), "set data.orientation"),
+        (lambda n, x, y: api.train(x, y, "rashid", start=n), "ends in softmax.*cross_entropy"),
+        (lambda n, x, y: api.train(x, y, settings={"model.hidden": [3]}, start=n), "model.hidden"),
+        (lambda n, x, y: api.train(x[:, :20, :20], y, start=n), "784 pixels"),
+        (lambda n, x, y: api.inspect(n, x, y, "squared_error"), "fits the network: .*cross_entropy"),
         (lambda n, x, y: api.train(x, y, "quick"), "recipe must be one of"),
         (lambda n, x, y: api.train(x, y, settings={"epochs": 1}), "did you mean train.epochs"),
         (lambda n, x, y: api.train(x, y, settings={"train.epochs": 0}), "at least 1"),
@@ -81,10 +86,43 @@ def test_training_reports_each_epoch_unless_it_is_quiet(mnist, capsys):
         assert f"accuracy {epoch.validation_accuracy:.2%}" in line
 
 
+@pytest.mark.parametrize("recipe", ["default", "rashid"])
+def test_inspect_gives_each_layers_activations_and_gradients(mnist, recipe):
+    x, y = mnist.images[:200, 4::3, 4::3], mnist.labels[:200]
+    network = api.train(x, y, recipe, {"model.hidden": [4], "train.epochs": 1})
+    dense, hidden, last, output = api.inspect(network, x[:5], y[:5])
+
+    low, high = network.preparation.input_range
+    inputs, targets = low + x[:5].reshape(5, -1) / 255 * (high - low), np.eye(10)[y[:5]]
+    weights, biases = (
+        [a.astype(float) for a in part] for part in (network.weights, network.biases)
+    )
+    expected = oracle.numerical_gradients(weights, biases, network.activations, inputs, targets)
+    found = [layer.gradients[name] for name in ("weights", "biases") for layer in (dense, last)]
+    for actual, wanted in zip(found, expected, strict=True):
+        np.testing.assert_allclose(actual, wanted, atol=1e-6)
+    np.testing.assert_allclose(dense.activations, inputs @ weights[0] + biases[0], atol=1e-5)
+    np.testing.assert_allclose(hidden.error, last.error @ weights[1].T, atol=1e-6)
+    assert np.array_equal(output.activations, api.scores(network, x[:5]))
+
+
+def test_going_on_from_a_loaded_network_is_training_for_longer(mnist, tmp_path):
+    """Plain descent in file order keeps nothing but the weights."""
+    digits, path = mnist.take(slice(300)), tmp_path / "first.txt"
+    api.save(api.train(*digits, "bigmoyan", {"model.deskew": True}), path)
+    loaded = api.load(path)
+    further = api.train(*digits, "bigmoyan", start=loaded)
+    at_once = api.train(*digits, "bigmoyan", {"model.deskew": True, "train.epochs": 2})
+    assert further.preparation == at_once.preparation
+    assert all(map(np.array_equal, further.weights, at_once.weights))
+    assert np.array_equal(loaded.weights[0], api.load(path).weights[0])
+
+
 def test_predicting_imports_neither_settings_nor_picture_libraries():
     code = "import sys, pipeline.api; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert not {"hydra", "omegaconf", "dvc", "PIL", "polars", "scipy.ndimage"} & set(modules)
+    assert "pipeline.training" not in modules
 
 
 def test_the_examples_in_the_manual_print_what_they_say(project, model, mnist_test):

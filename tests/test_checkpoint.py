@@ -5,9 +5,9 @@ import pytest
 from pipeline.base.digits import save_digits
 from pipeline.base.preparation import Preparation, save_preparation
 from pipeline.base.workspace import Workspace
-from pipeline.network.weights import checkpoint
 from pipeline.settings.schema import Model, Settings, Train, Warp
 from pipeline.stages.train import train
+from pipeline.training import checkpoint
 from pipeline.training.training import Training
 
 MODEL, WARP = Model((20,), "leaky_relu", input_range=(0.01, 1)), Warp(rotation=10)
@@ -59,6 +59,15 @@ def test_resumed_equals_uninterrupted(workspace, capsys, batch_size, after, chan
     assert finish(workspace, settings) == expected
     assert f"Resuming after epoch {after}" in capsys.readouterr().out
     assert not list(workspace.checkpoints.iterdir())
+
+
+def test_batch_norm_resumes_with_its_running_averages(workspace, capsys, monkeypatch):
+    monkeypatch.setitem(globals(), "MODEL", replace(MODEL, batch_norm=True))
+    expected = finish(workspace)
+    interrupt(workspace)
+    assert finish(workspace) == expected
+    assert b"variance.0" in expected[0]
+    assert "Resuming" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

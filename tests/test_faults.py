@@ -71,7 +71,7 @@ def longer(project, mnist, mnist_test):
     project.edit("params.yaml", "epochs: null", "epochs: 150")
     project.edit("params.yaml", "seed: 0", "seed: 1")
     # A quick machine would finish before the first save was due.
-    project.edit("pipeline/weights/checkpoint.py", "BETWEEN_SAVES = 2.0", "BETWEEN_SAVES = 0.1")
+    project.edit("pipeline/training/checkpoint.py", "BETWEEN_SAVES = 2.0", "BETWEEN_SAVES = 0.1")
     starts = []
     with project.start("dvc", "repro") as process:
         starts += [time.monotonic() for line in process.stdout if "Running stage" in line]

@@ -34,7 +34,7 @@ def imported_by(path, found):
 
 
 def test_imports_point_down_the_table_in_the_manual():
-    manual = (ROOT / "docs/architecture.md").read_text()
+    manual = (ROOT / "docs/architecture.md").read_text().partition("## How plain")[0]
     rows = [
         re.findall(r"`([\w.]+)/?`", cell) for cell in re.findall(r"^\| (`.*?) \|", manual, re.M)
     ]
@@ -73,9 +73,17 @@ def test_a_result_names_only_code_that_training_depends_on():
 
 def test_the_reader_and_the_recipes_never_train_each_other():
     """DVC runs every stage whose output is a dependency, in whichever dvc.yaml it is."""
-    made = [name for stage in READER.values() for out in stage["outs"] for name in out]
+    outs = [out for stage in READER.values() for out in stage["outs"]]
+    made = [out if isinstance(out, str) else next(iter(out)) for out in outs]
     assert not {*made} & {path for stage in STAGES.values() for path in stage["deps"]}
     assert not [path for path in STAGES["train"]["deps"] if re.search("reader|photos|swiss", path)]
+
+
+def test_a_new_optimiser_reruns_nothing_that_comes_before_training():
+    assert [n for n, stage in STAGES.items() if "pipeline/training" in stage["deps"]] == [
+        "configure",  # it checks the name, and writes the same settings as before
+        "train",
+    ]
 
 
 def test_help_imports_nothing_heavy(finished_project):

@@ -7,15 +7,14 @@ import scipy.special
 import scipy.stats
 
 from pipeline.network.activations import ACTIVATIONS
-from pipeline.network.losses import SOFTMAX
-from pipeline.numerics import running
+from pipeline.network.layers import activation_layer
 from pipeline.numerics.elementary import log, sine_and_cosine
-from pipeline.numerics.formulas import elementwise, flushed
+from pipeline.numerics.formulas import elementwise
 from pipeline.numerics.masks import random_mask
 from pipeline.numerics.memory import working_copy
 from pipeline.numerics.products import OuterProduct, affine, matmul
 from pipeline.numerics.random import Stream
-from pipeline.numerics.sums import column_sums
+from pipeline.numerics.sums import column_sums, row_sums
 from pipeline.training.initial import normal
 from tests import oracle
 
@@ -34,14 +33,6 @@ def one_chain(a, b, start):
     return total
 
 
-@pytest.fixture(params=[1, 3])
-def threads(request, monkeypatch):
-    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", request.param)
-    monkeypatch.setattr(running, "_LEAST_WORK_PER_THREAD", 1)
-    with running.on_all_cores():
-        yield
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_a_product_is_one_chain_whatever_the_shape_and_layout(seed, threads):
     rng = np.random.default_rng(seed)
@@ -52,30 +43,11 @@ def test_a_product_is_one_chain_whatever_the_shape_and_layout(seed, threads):
     for layout in (np.array, np.asfortranarray, np.float64, working_copy, gapped, upside_down):
         assert np.array_equal(affine(layout(a), layout(b), start), expected)
     assert np.array_equal(column_sums(b), one_chain(np.ones((1, k)), b, start * 0)[0])
-    sums = working_copy(np.tile(start, (m, 1)))
-    OuterProduct(a.T.copy(), b).add_to(sums)
-    assert np.array_equal(sums, expected)
-
-
-@elementwise
-def move(w, gradient, velocity, rate):
-    velocity *= 0.5
-    velocity += gradient
-    w -= rate * velocity
-    return np.where((w > 0) & ~(velocity > 1), w**2, np.sqrt(abs(w)) / 3)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_formula_gives_numpys_bits_also_on_a_product(seed, threads):
-    rng = np.random.default_rng(seed)
-    m, k, n = rng.choice(SIZES[:-1], 3)
-    x, delta = sparse(rng, m, k), sparse(rng, m, n)
-    start, matrix = [sparse(rng, k, n), sparse(rng, k, n)], matmul(x.T, delta)
-    w, velocity = np.array(start)
-    expected = move.__wrapped__(w, matrix, velocity, 0.1), w, velocity
-    for gradient in (matrix, OuterProduct(x, delta)):
-        w, velocity = np.array(start)
-        assert np.array_equal([move(w, gradient, velocity, 0.1), w, velocity], expected)
+    assert np.array_equal(row_sums(a), np.cumsum(a, axis=1)[:, [-1] * k])
+    for layout in (working_copy, np.array):
+        sums = layout(np.tile(start, (m, 1)))
+        OuterProduct(a.T.copy(), b).add_to(sums)
+        assert np.array_equal(sums, expected)
 
 
 def test_a_weight_gradient_acts_as_its_matrix():
@@ -89,34 +61,22 @@ def test_a_weight_gradient_acts_as_its_matrix():
     )
 
 
-def test_a_formula_that_cannot_be_compiled_runs_in_numpy_and_says_why():
-    z = np.float32([[0.5, 2]])
-    with pytest.warns(UserWarning, match="sin.*depend on the CPU"):
-        assert np.array_equal(elementwise(lambda z: np.sin(z))(z), np.sin(z))
-
-
 def test_shapes_that_do_not_fit_never_reach_a_kernel():
     a, b = np.ones((2, 3), np.float32), np.ones((4, 2), np.float32)
     for misuse in [
         lambda: matmul(a, b),
         lambda: affine(b, a, b[0]),
-        lambda: move(a, b, a, 1),
-        lambda: move(a.astype(float), a, a, 1),
-        lambda: OuterProduct(a, a).add_to(np.ones((3, 3), np.float32)),
+        lambda: OuterProduct(a, a).add_to(np.ones((3, 4), np.float32)),
     ]:
         with pytest.raises(ValueError):
             misuse()
 
 
-def test_tiny_state_becomes_zero_before_it_is_denormal():
-    assert flushed(np.float32([1e-31, -1e-31, 1e-29])).tolist() == [0, 0, np.float32(1e-29)]
-
-
 @pytest.mark.parametrize("name", oracle.ACTIVATIONS)
 def test_activations(name):
     z = np.float32([*np.linspace(-30, 30, 9996), -1e30, 1e30, 0, 500]).reshape(-1, 10)
-    with warnings.catch_warnings(action="error"):  # it must be compiled, not run in NumPy
-        actual = ACTIVATIONS.get(name, SOFTMAX).function(z)
+    with warnings.catch_warnings(action="error"):  # its bits must not depend on the CPU
+        actual = activation_layer(name).forward(z, None)
     np.testing.assert_allclose(actual, oracle.ACTIVATIONS[name](z.astype(float)), 1e-6, 2e-7)
 
 

@@ -4,6 +4,9 @@ import onnxruntime
 import pytest
 
 from pipeline import api
+from pipeline.network import layers, prediction
+from pipeline.network.model import Network
+from tests.project import the_error
 
 
 @pytest.mark.parametrize(
@@ -14,6 +17,7 @@ from pipeline import api
         ("default", {"model.hidden": [64], "model.activation": "leaky_relu"}),
         ("default", {"model.hidden": [64], "model.features": "directions"}),
         ("default", {"model.hidden": [64], "model.rescale": True}),
+        ("default", {"model.hidden": [64, 32], "model.batch_norm": True}),
         ("rashid", {"model.hidden": [30]}),
         (
             "default",
@@ -38,3 +42,29 @@ def test_onnxruntime_gives_the_same_labels(command, mnist, mnist_test, recipe, s
 
 def test_the_weights_are_never_overwritten(command, model):
     assert "overwrite" in command("onnx", "--model", model, "--output", model).err
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "part"),
+    [
+        (layers.Dense, "forward", "the layer Dense(units=128)"),
+        (layers.Softmax, "forward", "the outputs"),
+        (Network, "forward", "the outputs"),
+        (prediction, "as_inputs", "the preparation of the pictures"),
+    ],
+)
+def test_a_graph_that_disagrees_with_edited_code_is_not_saved(
+    command, model, monkeypatch, tmp_path, owner, name, part
+):
+    original = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *arguments: original(*arguments) + 0.01)
+    status, _, error = command("onnx", "--model", model, "--output", "edited.onnx")
+    assert status == 1
+    assert f"disagrees with the network in {part}" in the_error(error)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("operators", ["y = Relu (", "y = Rectify (x)", "y = Add (x, nothing)"])
+def test_operators_that_cannot_run_get_one_line(command, model, monkeypatch, operators):
+    monkeypatch.setattr(layers.Activation, "onnx", lambda _: operators)
+    assert "ONNX" in the_error(command("onnx", "--model", model, "--output", "x.onnx").err)

@@ -82,7 +82,7 @@ def test_an_edit_to_the_code_is_named_and_one_to_a_comment_changes_no_result(pro
     )
 
     project.run("git", "checkout", "pipeline")
-    project.edit("pipeline/stages/augment.py", "settings.angles)", "())")
+    project.edit("pipeline/stages/augment.py", "originals, settings)", "originals, Augment())")
     project.repro()
     assert "differ in their code (pipeline)" in project.digits("compare", "HEAD")
 

@@ -71,8 +71,8 @@ def test_copies_of_the_project_share_compiled_code_until_it_is_edited(finished_p
 
 
 def test_a_damaged_cache_heals_itself(tmp_path):
-    code = "import numpy as np; from pipeline.numerics.sums import add_squared_errors as add; "
-    code += "print(add(1.0, *np.float32([[1, 2], [4, 6]])))"
+    code = "import numpy as np; from pipeline.numerics.sums import add_up; "
+    code += "print(add_up(1.0, np.float32([4.5, 8])))"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
 
     def run():

@@ -7,10 +7,11 @@ from pipeline.base.errors import UserError
 from pipeline.base.preparation import Preparation
 from pipeline.network import scores
 from pipeline.network.prediction import classify
-from pipeline.numerics import replay
+from pipeline.numerics.replay import epoch as replay
 from pipeline.settings.schema import Model, Train, Warp
+from pipeline.training.epochs import target_table
 from pipeline.training.initial import hidden_units, initial_network
-from pipeline.training.schedule import learning_rates, target_table
+from pipeline.training.schedule import learning_rates
 from pipeline.training.training import Training
 from tests import oracle
 
@@ -146,6 +147,27 @@ def test_schedule_and_targets():
     np.testing.assert_allclose(learning_rates(train, 2, range(8), 8), np.outer(factors, [1, 2]))
     table = target_table(Train(label_smoothing=0.2), 4)
     np.testing.assert_allclose(table[1], [0.05, 0.85, 0.05, 0.05], rtol=1e-6)
+
+
+def test_the_cosine_schedule_rises_and_then_falls_as_half_a_cosine():
+    done = (np.arange(40) + 0.5) / 40
+    for warmup in (0, 0.25):
+        train = Train(learning_rate=2, schedule="cosine", warmup=warmup)
+        expected = 1 + np.cos(np.pi * (done - warmup) / (1 - warmup))
+        expected[done < warmup] = 8 * done[done < warmup]
+        np.testing.assert_allclose(learning_rates(train, 1, range(40), 40)[:, 0], expected, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "changes", "message"),
+    [
+        (MODEL, {"learning_rate": (0.1, 0.2, 0.3)}, "train.learning_rate .* list of 2"),
+        (Model(batch_norm=True), {"batch_size": 1}, "train.batch_size of at least 2"),
+    ],
+)
+def test_settings_that_do_not_fit_the_layers_are_refused(training, model, changes, message):
+    with pytest.raises(UserError, match=message):
+        training(model, **changes)
 
 
 def test_rules_of_thumb():

@@ -49,7 +49,9 @@ class Run:
             beside = dotted(yaml.safe_load(self.read(RESOLVED)))
         except (FileNotFoundError, AttributeError, *_DAMAGE):
             return []
-        changed = ", ".join(key for key, value in beside.items() if self.settings.get(key) != value)
+        # The setting of a user's own stage is in no origin, and has no part in these results.
+        used = dotted(self.origin["settings"])
+        changed = ", ".join(key for key, value in used.items() if beside.get(key, value) != value)
         said = f"The results in {self.name} are from before a change to {changed}; run it again."
         return [said] if changed else []
 

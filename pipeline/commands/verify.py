@@ -1,7 +1,7 @@
 """Tiny runs of the whole pipeline, whose outputs must have the same hashes on every machine.
 
-Between them they use every activation, loss, optimiser, initialisation and warp, both kinds of
-product, and the photo reader.
+Between them they use every layer, activation, loss, optimiser, initialisation and warp, both kinds
+of product, and the photo reader.
 """
 
 import hashlib
@@ -35,7 +35,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "9898caa5f8c19f13",
+        "04766526eb07075a",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -44,7 +44,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "9f485e7d437f80ad",
+        "7084170d2257a05d",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-0.25, 1), deskew=True),
@@ -55,7 +55,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "e73a01d694532510",
+        "b59e09d45b2e899e",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -63,7 +63,7 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "4f994c0262b766be",
+        "35174f88a66f6a58",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
@@ -71,7 +71,7 @@ CASES = (
     ),
     Case(
         "stroke directions, rescaling",
-        "303aab99d7d0b117",
+        "9bc88ec302b271fe",
         Settings(
             warp=Warp(rotation=10, shift=1),
             model=Model(hidden=(60,), deskew=True, rescale=True, features="directions"),
@@ -80,12 +80,20 @@ CASES = (
     ),
     Case(
         "leaky ReLU, Adam, dropout",
-        "d47aa18352f50e1a",
+        "89d9a73997c262fe",
         Settings(
             model=Model(hidden=(170,), activation="leaky_relu", input_range=(0.01, 1)),
             train=replace(
                 _MODERN, batch_size=50, optimizer="adam", learning_rate=0.003, dropout=0.2
             ),
+        ),
+    ),
+    Case(
+        "batch norm, a cosine schedule",
+        "a768efb7af83a9d9",
+        Settings(
+            model=Model(hidden=(200, 30), batch_norm=True),
+            train=replace(_MODERN, batch_size=48, schedule="cosine"),
         ),
     ),
 )

@@ -65,7 +65,7 @@ class OuterProduct(NDArrayOperatorsMixin):
             x, split = _factored(runner, self.x, for_update=True)
             _multiply(runner, x.T, self.delta, (split, split))
             runner.background.renew_weights()
-        elif has_room(weights):
+        elif has_room(weights) and weights.flags.writeable:
             _multiply(runner, self.x.T, self.delta, (weights, weights))
         else:
             padded = working_copy(weights)

@@ -212,6 +212,8 @@ class Formula(Kernel):
                 return NotImplemented
             if array.dtype != FLOAT32 or array.strides[-1] != 4:
                 return NotImplemented
+            if n in self._changed and not array.flags.writeable:
+                return NotImplemented
 
         runner, (rows, columns) = this_thread.runner, (1, shape[0]) if is_a_row else shape
         if rows > _NARROW > columns and not product and all(_is_whole(m, shape) for m in matrices):

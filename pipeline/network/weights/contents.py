@@ -90,7 +90,8 @@ def network_from(facts: Facts, arrays: dict[str, Floats], sizes: Sequence[int]) 
 def _in_todays_format(facts: Facts, sizes: Sequence[int]) -> Facts:
     version = facts["version"]
     if version == 1:
-        facts = asdict(Preparation(math.isqrt(sizes[0]))) | facts
+        stored = tuple(facts["input_range"]), facts["deskew"]
+        facts = asdict(Preparation(math.isqrt(sizes[0]), *stored)) | facts
     if version in (1, 2):
         if len(sizes) != 1 + len(facts["activations"]):
             raise ValueError("it does not have one activation for each layer")

@@ -54,7 +54,7 @@ class Array(NDArrayOperatorsMixin):
     def __init__(self, array: Floats) -> None:
         self.array = array
         self.shape, self.size = array.shape, array.size
-        self.strides, self.dtype = array.strides, array.dtype
+        self.strides, self.dtype, self.flags = array.strides, array.dtype, array.flags
 
     def __len__(self) -> int:
         return len(self.array)
