@@ -33,6 +33,7 @@ def cases():
         for name, kind in LAYERS.items():
             if size >= kind.smallest_batch:
                 changes[f"a {name} layer"] = {"hidden": (300, {"kind": name}, 20)}, {}
+                changes[f"a {name} layer first"] = {"hidden": ({"kind": name}, 20)}, {}
         for name, optimiser in OPTIMISERS.items():
             usual = {"optimizer": name, "learning_rate": optimiser.usual_rate / 10}
             changes[name] = {"input_range": (0.01, 1)}, usual

@@ -47,7 +47,10 @@ def test_it_trains_the_pipelines_bytes_from_any_scale(finished_project, mnist, t
         (lambda n, x, y: api.train(x, y, "rashid", start=n), "ends in softmax.*cross_entropy"),
         (lambda n, x, y: api.train(x, y, settings={"model.hidden": [3]}, start=n), "model.hidden"),
         (lambda n, x, y: api.train(x[:, :20, :20], y, start=n), "784 pixels"),
-        (lambda n, x, y: api.inspect(n, x, y, "squared_error"), "fits the network: .*cross_entropy"),
+        (
+            lambda n, x, y: api.inspect(n, x, y, "squared_error"),
+            "fits the network: .*cross_entropy",
+        ),
         (lambda n, x, y: api.train(x, y, "quick"), "recipe must be one of"),
         (lambda n, x, y: api.train(x, y, settings={"epochs": 1}), "did you mean train.epochs"),
         (lambda n, x, y: api.train(x, y, settings={"train.epochs": 0}), "at least 1"),

@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,6 +11,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
+from pipeline.base.digits import Digits
 from pipeline.network import activations, layers
 from pipeline.network.losses import LOSSES
 from pipeline.numerics import approval, products
@@ -69,6 +71,42 @@ def test_all_approved_code_gives_the_bits_of_the_code_as_written(mnist, monkeypa
     for (name, *case), wanted in zip(approve.cases(), expected, strict=True):
         assert approve.outcome(mnist, *case) == wanted, name
     assert not listed - seen, "pipeline/approved.txt is out of date; run `make approve`"
+
+
+def random_problem(seed):
+    """Any list of layers, with sizes that threads divide in every way."""
+    pick = random.Random(seed).choice
+    widths = [1, 10, 16, 48, 170, 330]
+    entries = [*widths, *({"kind": "dense", "units": n} for n in widths), {"kind": "softmax"}]
+    entries += [{"kind": "batch_norm"}, {"kind": "activation", "name": "tanh"}] * 2
+    model = Model(
+        hidden=tuple(pick(entries) for _ in range(pick([0, 1, 2, 3]))),
+        activation=pick(["relu", "sigmoid"]),
+        batch_norm=pick([False, True]),
+        biases=pick([False, True]),
+        input_range=pick([(0, 1), (0.01, 1)]),
+    )
+    train = Train(
+        epochs=2,
+        learning_rate=0.001,
+        batch_size=pick([2, 16, 17, 100]),
+        optimizer=pick(["sgd", "sgd", "adam"]),
+        loss=pick(["squared_error", "cross_entropy"]),
+        momentum=pick([0, 0.5]),
+        dropout=pick([0, 0.2]),
+        pass_back=pick(["gradient", "raw_error"]),
+    )
+    return pick([3, 10, 200]), model, train, pick([2, 3, 4])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_list_of_approved_layers_is_replayed_to_the_same_bits(mnist, plays, monkeypatch, seed):
+    classes, *case = random_problem(seed)
+    digits = Digits(mnist.images[:400], (classes - 1 - np.arange(400)) % classes)
+    replayed = approve.outcome(digits, *case)
+    assert plays
+    edit(monkeypatch, first("pass"))
+    assert approve.outcome(digits, *case) == replayed
 
 
 def test_each_recipe_is_replayed_from_a_cold_start_and_says_nothing():

@@ -19,7 +19,7 @@ class Recording:
         calls = tape.calls
         if len(tape.x) <= SMALL_BATCH:
             calls = [direct for call in calls for direct in _directly(call)]
-        self._tape, self.strips = tape, Strips(calls)
+        self._tape, self.strips = tape, Strips(calls, [tape.x, tape.targets, tape.outputs])
         self._threads = max(call.parts for call in calls)
         # Making its own inputs is quicker for a thread than fetching them from another core.
         self._inputs = [tape.x, *(memory.working_copy(tape.x) for _ in range(1, self._threads))]

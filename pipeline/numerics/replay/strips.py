@@ -19,16 +19,18 @@ Columns = tuple[int, int]  # left and right
 
 
 class Strips:
-    def __init__(self, calls: list[Call]) -> None:
+    def __init__(self, calls: list[Call], whole: list[Floats]) -> None:
+        """`whole` are the matrices that playback reads or writes between the calls."""
         uses = [(m, _columns(call, n)) for call in calls for n, m in enumerate(call.matrices)]
+        uses += [(matrix, [(0, matrix.shape[1])]) for matrix in whole]
         self._strips: dict[tuple[int, Columns], tuple[Floats, Floats]] = {}
         divided = {m.ctypes.data: (m, set(c)) for m, c in uses if len(m) > 1 and len(set(c)) > 1}
         for address, (matrix, columns) in divided.items():
             others = (use for use in uses if np.may_share_memory(use[0], matrix))
             if all(memory.is_same(m, matrix) and set(c) == columns for m, c in others):
                 for left, right in columns:
-                    whole = matrix[:, left:right]
-                    self._strips[address, (left, right)] = whole, memory.zeros(*whole.shape)
+                    part = matrix[:, left:right]
+                    self._strips[address, (left, right)] = part, memory.zeros(*part.shape)
 
     def matrices(self, call: Call, part: int) -> list[Floats]:
         """Those that this part is to be given in place of `call.matrices`."""
