@@ -34,6 +34,7 @@ model:
   hidden:
   - 1024
   activation: relu
+  batch_norm: false
   biases: true
   init: fan_in
   input_range:
