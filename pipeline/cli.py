@@ -29,10 +29,11 @@ def _parser() -> ArgumentParser:
     command("evaluate", "score a network on labelled data", _model, _data, _evaluate)
     command("draw", "serve a drawing pad on this machine", _draw)
     command("collect", "cut a sheet of your digits into training and test pictures", _collect)
+    command("recover", "bring back data that was collected or trained on, and is gone")
     command("show", "print a run's scores, digit by digit", _one_run)
     command("experiments", "list the DVC experiments on this commit, with what each changed")
     command("compare", "say how two runs or groups differ, and whether it is luck", _compare)
-    command("report", "write one HTML page about a run", _one_run, _report)
+    command("report", "write one HTML page about a run, or about a sweep", _one_run, _report)
     command("check", "compute a commit's results again, and say if they are genuine", _check)
     command("merge", "merge a branch's settings, and make the results afresh", _merge)
     command("onnx", "export a network to ONNX", _model, _onnx)
@@ -128,7 +129,7 @@ def _check(parser: ArgumentParser) -> None:
 
 def _merge(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "branch", nargs="?", metavar="BRANCH", help="default: finish the merge that git has begun"
+        "branch", nargs="?", metavar="BRANCH", help="default: finish git's merge or rebase"
     )
 
 

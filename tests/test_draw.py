@@ -4,6 +4,7 @@ import re
 import shutil
 import socket
 import threading
+import time
 from dataclasses import replace
 from functools import partial
 from http.server import ThreadingHTTPServer
@@ -91,9 +92,64 @@ def test_drawing_and_saving_with_a_mouse(browser, port, tmp_path):
     user.page.click("#save")
     user.sees("2 found on the pad, and 1 typed", "#message")
     user.page.fill("#label", "21")
+    assert user.page.inner_text("#message") == ""
+    user.page.dblclick("#save", delay=150)
+    user.sees("Not saved yet: your 2 looks like a 7.", "#message")
+    assert saved(tmp_path) == []
+    user.page.click("text=Save anyway")
+    user.sees("Saved 2, 1. Added 2", "#message")
+    assert saved(tmp_path) == ["1", "2"]
+    user.page.click("#undo")
+    user.sees("Removed 2, 1 again", "#message")
+    assert saved(tmp_path) == []
+    assert user.page.is_disabled("#undo")
+
+
+def saved(project):
+    return sorted(path.parent.name for path in project.glob("data/own/**/*.png"))
+
+
+@pytest.mark.parametrize("seconds", [0, 3.5])
+def test_a_double_click_or_a_slow_answer_still_says_saved(
+    browser, port, tmp_path, monkeypatch, seconds
+):
+    add = draw.add_drawing
+    monkeypatch.setattr(draw, "add_drawing", lambda *a: time.sleep(seconds) or add(*a))
+    user = Visitor(browser, port)
+    user.draw(SEVEN)
+    user.sees("I read 7")
+    user.page.dblclick("#save", delay=150)
+    user.sees("Saved 7.", "#message")
+    user.page.press("#label", "Enter")
+    user.sees("Saved 7.", "#message")
+    assert saved(tmp_path) == ["7"]
+
+
+def test_a_row_that_is_like_an_earlier_one_is_saved(port, tmp_path):
+    pad = draw.Pad(None)
+    for lean in (0, 6, 12):
+        ones = ([(x + lean, 60 + x // 20), (x, 230)] for x in range(50, 600, 80))
+        assert "Saved 1, 1" in pad.save(drawing(*ones), "1111111")["message"]
+    assert len(saved(tmp_path)) == 21
+    with pytest.raises(api.UserError, match="no such save"):
+        pad.undo("../params.yaml")
+
+
+@pytest.mark.parametrize(("width", "height"), [(320, 568), (568, 320), (844, 390)])
+def test_the_answer_and_the_buttons_fit_a_small_screen(browser, port, width, height):
+    user = Visitor(browser, port, viewport={"width": width, "height": height}, is_mobile=True)
+    user.draw(SEVEN)
+    user.sees("I read 7")
+    user.page.fill("#label", "2")
     user.page.click("#save")
-    user.sees("Added 2", "#message")
-    assert sorted(path.parent.name for path in tmp_path.glob("data/own/*/*.png")) == ["1", "2"]
+    user.sees("Save anyway", "#save")
+    user.page.evaluate("answer.textContent = 'Unsure: perhaps 3141592653 58979'")
+    for name in ("answer", "pad", "clear", "label", "save", "undo", "message"):
+        element = user.page.locator(f"#{name}")
+        box = element.bounding_box()
+        assert box["x"] + box["width"] <= width and box["y"] + box["height"] <= height, name
+        is_whole = "e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight"
+        assert element.evaluate(is_whole), name
 
 
 def test_drawing_with_fingers_on_a_phone(browser, port):
@@ -129,6 +185,7 @@ def test_no_old_answer_stands_beside_a_new_drawing(browser, port):
         user.page.click("#clear")
         user.draw(SEVEN)
         user.sees("I read 7")
+        assert user.page.inner_text("#message") == ""
         user.page.route("**/read", silence)
         user.draw(ONE)
         user.expect(user.page.locator("#answer")).to_contain_text(words)

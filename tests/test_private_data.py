@@ -54,9 +54,9 @@ def test_experiments_train_on_it_and_leave_it_out_of_git(project, mnist):
 
     shutil.copytree(project.path / "data/raw/mnist", project.path / "download")
     shutil.move(project.path / "data/own", project.path / "pictures")
-    project.run("git", "checkout", "data/own")
     changes = "-S", "data.path=download", "-S", "data.own=pictures"
     project.run("dvc", "exp", "run", "--temp", "--name", "moved", *changes)
+    assert project.changes() == ""
     project.run("dvc", "exp", "run", "--name", "here", *changes)
     for name in ("moved", "here"):
         assert "same data, code and weights" in project.digits("compare", "unchanged", name)
@@ -69,6 +69,30 @@ def test_experiments_train_on_it_and_leave_it_out_of_git(project, mnist):
     advice = the_error(output).rpartition(" as ")[2]
     project.run("dvc", "exp", "run", "--temp", "--name", "far", "-S", f"data.own={advice}")
     assert "same data, code and weights" in project.digits("compare", "unchanged", "far")
+
+
+@pytest.mark.slow
+def test_what_was_trained_on_outlives_dvc_exp_apply(project, mnist):
+    def pictures(folder):
+        return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*.png")}
+
+    own = project.path / "data/own"
+    project.add_pictures("data/own", mnist.take(slice(1000, 1010)))
+    project.run("dvc", "add", "data/own")
+    project.commit()
+    project.run("dvc", "exp", "run", "--temp", "--name", "earlier", "-S", "seed=1")
+    assert "no data that is gone" in project.digits("recover")
+
+    project.add_pictures("data/own", mnist.take(slice(1000, 1020)))
+    next(own.glob("*/0.png")).write_bytes(next(own.glob("*/1.png")).read_bytes())
+    project.app("hydra.run.dir=outputs/run")
+    before = pictures(own)
+    project.run("dvc", "exp", "apply", "earlier")
+    assert len(pictures(own)) == 10
+    for _ in range(2):
+        assert "Recovered 11 " in project.digits("recover")
+    assert pictures(own) | pictures(project.path / "data/recovered/data/own") == before
+    assert "data/" not in project.changes()
 
 
 def test_data_among_the_outputs_is_refused_before_they_are_deleted(project):

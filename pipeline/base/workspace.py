@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipeline.base.errors import UserError
 
+OWN_FOLDER = Path("data/own")  # where params.yaml looks for the user's own pictures at first
 _RESULTS = (
     "*.safetensors", "models/network.txt", "origin.json", "metrics/*.json", "metrics/*/*.json",
     "data/examples.png", "data/converted/*", "data/augmented/*", "summary.csv", "params*.yaml",
@@ -49,6 +50,12 @@ class Workspace:
     @property
     def metrics(self) -> Path:
         return self.results / "metrics"
+
+
+def project_around(folder: Path) -> Path | None:
+    """Return the project that the folder is in."""
+    folder = folder.resolve()
+    return next((f for f in [folder, *folder.parents] if (f / "params.yaml").is_file()), None)
 
 
 def refuse_to_overwrite_results(output: Path) -> None:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
+from pipeline.base.private_data import keep_out_of_git
 from pipeline.base.workspace import Workspace
-from pipeline.commands.own_folder import add_privately, own_folder
+from pipeline.commands.own_folder import adding_to, own_folder
+from pipeline.datasets.collection import add_sheet
 from pipeline.datasets.pictures import picture_of
 from pipeline.datasets.sources import Source
 from pipeline.photos.decoding import Picture
@@ -19,6 +21,7 @@ def run(photo: Path, text: str | None) -> None:
     folder, written = own_folder(), None if text is None else _rows_in(text)
     if not photo.is_file():
         raise UserError(f"there is no file {photo}")
+    keep_out_of_git(photo)
     picture = picture_of(Source.on_disk(str(photo), photo))
     reading = read(picture)
     rows = reading.rows if written else _without_scraps(reading.rows)
@@ -31,7 +34,8 @@ def run(photo: Path, text: str | None) -> None:
         ) from None
 
     digits = [found for row in rows for found in row]
-    filed = add_privately(folder, digits, labels)
+    with adding_to(folder):
+        filed = add_sheet(folder, digits, labels)
     labelled = []
     for found, label, path in zip(digits, labels, filed.paths, strict=True):
         labelled.append(found._replace(digit=label, is_sure=found.digit == label))

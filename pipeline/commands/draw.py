@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
@@ -9,14 +10,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Lock
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 import numpy as np
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import FAILURES, UserError, one_line
 from pipeline.base.workspace import Workspace
-from pipeline.commands.own_folder import add_privately, own_folder
+from pipeline.commands.own_folder import adding_to, own_folder
+from pipeline.datasets.collection import add_drawing
 from pipeline.network.model import Network
 from pipeline.network.prediction import seen_by
 from pipeline.network.weights.files import load_network
@@ -51,6 +53,7 @@ class Pad:
     def __init__(self, model: Path | None) -> None:
         self._model = model
         self._loaded: tuple[object, Network] | None = None
+        self._saves: dict[str, list[Path]] = {}
         self.lock = Lock()  # two saves at once would count the same files
 
     def reading(self, drawing: Pixels) -> dict[str, Any]:
@@ -69,14 +72,35 @@ class Pad:
         text = reading.text(names=classes).replace("\n", " / ")
         return {"network": name, "text": text, "digits": digits, "classes": classes}
 
-    def save(self, drawing: Pixels, text: str) -> dict[str, Any]:
+    def save(self, drawing: Pixels, text: str, is_confirmed: bool = False) -> dict[str, Any]:
+        """Ask first if the reader is sure of another digit than one that is typed."""
         if not re.fullmatch(r"[0-9 /]*[0-9][0-9 /]*", text):
             raise UserError("type the digits that you drew")
         labels, digits = list(map(int, re.findall("[0-9]", text))), _read(drawing, None).digits
         if len(labels) != len(digits):
             raise UserError(f"not saved: {len(digits)} found on the pad, and {len(labels)} typed")
+        doubts = [
+            f"{label} looks like a {found.digit}"
+            for found, label in zip(digits, labels, strict=True)
+            if found.is_sure and found.digit != label
+        ]
+        if doubts and not is_confirmed:
+            return {"question": f"Not saved yet: your {', and your '.join(doubts)}."}
         folder = own_folder()
-        return {"message": add_privately(folder, digits, labels).summary(folder)}
+        with adding_to(folder):
+            filed = add_drawing(folder, digits, labels)
+        paths = list(filter(None, filed.paths))
+        self._saves[token := secrets.token_hex(8)] = paths
+        saved = f"Saved {_digits_in(paths)}. " if paths else ""
+        return {"message": saved + filed.summary(folder), "undo": token if paths else None}
+
+    def undo(self, token: str) -> dict[str, Any]:
+        """Remove the files of one save. The page names none, so it can remove no others."""
+        if not (paths := self._saves.pop(token, None)):
+            raise UserError("there is no such save to undo")
+        for path in paths:
+            path.unlink(missing_ok=True)
+        return {"message": f"Removed {_digits_in(paths)} again."}
 
     def _network(self) -> tuple[str, Network]:
         """The file as it is now: `dvc repro` may have replaced it."""
@@ -88,6 +112,10 @@ class Pad:
         if not self._loaded or self._loaded[0] != version:
             self._loaded = version, load_network(path)
         return f"{path} ({'-'.join(map(str, self._loaded[1].sizes))})", self._loaded[1]
+
+
+def _digits_in(paths: list[Path]) -> str:
+    return ", ".join(path.parent.name for path in paths)
 
 
 def _read(drawing: Pixels, network: Network | None) -> Reading:
@@ -106,7 +134,7 @@ class Handler(BaseHTTPRequestHandler):
             self._send(Path(__file__).with_suffix(".html").read_bytes(), "text/html")
 
     def do_POST(self) -> None:
-        if not self._is_for("/read", "/save"):
+        if not self._is_for("/read", "/save", "/undo"):
             return
         size = PAD_SHAPE[0] * PAD_SHAPE[1]
         if self.headers["Content-Length"] != str(size) or len(body := self.rfile.read(size)) < size:
@@ -114,11 +142,15 @@ class Handler(BaseHTTPRequestHandler):
             return
         drawing = np.frombuffer(body, np.uint8).reshape(PAD_SHAPE)
         path, _, query = self.path.partition("?")
-        text = "".join(parse_qs(query).get("text", []))
+        fields = dict(parse_qsl(query))
         try:
             with self._pad.lock:
-                pad = self._pad
-                answer = pad.save(drawing, text) if path == "/save" else pad.reading(drawing)
+                if path == "/save":
+                    answer = self._pad.save(drawing, fields.get("text", ""), "anyway" in fields)
+                elif path == "/undo":
+                    answer = self._pad.undo(fields.get("save", ""))
+                else:
+                    answer = self._pad.reading(drawing)
         except FAILURES as error:
             answer = {"error": one_line(error)}
         self._send(json.dumps(answer).encode(), "application/json")

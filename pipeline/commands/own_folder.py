@@ -1,23 +1,27 @@
 """Where `digits collect` and the pad put the user's digits."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pipeline.base.errors import UserError
-from pipeline.base.private_data import prepare_data_paths
+from pipeline.base.private_data import keep_copies, keep_out_of_git
 from pipeline.configuration.composing import composed_settings
-from pipeline.datasets.collection import Filed, add_to
-from pipeline.reader.reading import Found
 
 
 def own_folder() -> Path:
-    """`data.own`, as `dvc repro` will see it."""
+    """Return `data.own`, as `dvc repro` will see it."""
     own = composed_settings(Path()).data.own
     if not own or Path(own).is_file():
         raise UserError("to collect digits, set data.own in params.yaml to a folder")
     return Path(own)
 
 
-def add_privately(folder: Path, digits: list[Found], labels: list[int]) -> Filed:
-    filed = add_to(folder, digits, labels)
-    prepare_data_paths(str(folder))  # which keeps them out of git
-    return filed
+@contextmanager
+def adding_to(folder: Path) -> Iterator[None]:
+    """What is added within this stays out of git and cannot be lost, even if adding stops."""
+    try:
+        yield
+    finally:
+        keep_out_of_git(folder)
+        keep_copies(str(folder))

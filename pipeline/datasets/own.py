@@ -21,7 +21,8 @@ def with_own(training: Training, data: Data, notes: list[str]) -> dict[str, Digi
     """The parts, with `own_test`. No copy of a held-out picture is added to the training."""
     train, validation, test = (training.parts[name] for name in ("train", "validation", "test"))
     own = own_test = train.take(slice(0))
-    if data.own and any(not name.lower().endswith(".md") for name in files_under(Path(data.own))):
+    names = files_under(Path(data.own)) if data.own and Path(data.own).exists() else {}
+    if data.own and any(not name.lower().endswith(".md") for name in names):
         try:
             own, own_test = _read(training, replace(data, path=data.own), notes)
         except UserError as error:

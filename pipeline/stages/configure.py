@@ -18,7 +18,8 @@ def configure(settings: Settings, workspace: Workspace) -> None:
     prepare_data_paths(settings.data.path, settings.data.own)
     for key, path in {"path": settings.data.path, "own": settings.data.own}.items():
         if path is not None and not (path and Path(path).exists()):
-            raise UserError(f"data.{key} is {path!r}, and there is no such file or folder")
+            advice = "; `dvc pull` fetches it" if Path(f"{path}.dvc").exists() else ""
+            raise UserError(f"data.{key} is {path!r}, and there is no such file or folder{advice}")
     save_resolved(settings, workspace.results)
 
 

@@ -5,6 +5,7 @@ from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
 from pipeline.base.origin import save_data_settings
 from pipeline.base.preparation import save_preparation
+from pipeline.base.private_data import keep_copies
 from pipeline.base.workspace import Workspace
 from pipeline.datasets.converting import Question
 from pipeline.datasets.parts import load_dataset
@@ -20,6 +21,7 @@ def convert(data: Data, workspace: Workspace) -> None:
         write_bytes(workspace.examples, example_sheet(digits))
         return str(workspace.examples)
 
+    keep_copies(data.path, data.own)
     try:
         parts, preparation, notes = load_dataset(data)
     except Question as question:
