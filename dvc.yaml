@@ -89,11 +89,10 @@ stages:
     plots: # under `outs`, an uncached file would keep this stage out of DVC's run cache
       - metrics/plots/learning_curve.json:
           cache: false
-          template: metrics/templates/curve.json
-          title: Validation accuracy
+          template: metrics/templates/accuracy.json # it draws the validation accuracy too
+          title: Accuracy
           x: epoch
-          y: validation_accuracy
-          y_label: accuracy
+          y: train_accuracy
 
   evaluate:
     cmd: python -m pipeline.stages.evaluate

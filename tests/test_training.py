@@ -62,6 +62,7 @@ def test_the_training_loss_is_the_mean_over_the_epoch(training, mnist):
     parts = network.weights, network.biases, network.activations, images.reshape(-1, 784) / 255
     errors = np.eye(10)[labels] - oracle.outputs(*parts)
     assert run.history[0].train_loss == pytest.approx(oracle.mean_loss(*parts, np.eye(10)[labels]))
+    assert run.history[0].train_accuracy == np.mean(oracle.outputs(*parts).argmax(1) == labels)
     assert run.history[0].train_squared_error == pytest.approx((errors**2).sum() / 2 / 500)
 
 

@@ -35,7 +35,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "04766526eb07075a",
+        "43701db66a6d82c4",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -44,7 +44,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "7084170d2257a05d",
+        "27f7fd9536025b41",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-0.25, 1), deskew=True),
@@ -55,7 +55,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "b59e09d45b2e899e",
+        "6a1c2f0f38a464b2",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -63,7 +63,7 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "35174f88a66f6a58",
+        "a567e60fef2f46ad",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
@@ -71,7 +71,7 @@ CASES = (
     ),
     Case(
         "stroke directions, rescaling",
-        "9bc88ec302b271fe",
+        "ef3916d2dff0c0f1",
         Settings(
             warp=Warp(rotation=10, shift=1),
             model=Model(hidden=(60,), deskew=True, rescale=True, features="directions"),
@@ -80,7 +80,7 @@ CASES = (
     ),
     Case(
         "leaky ReLU, Adam, dropout",
-        "89d9a73997c262fe",
+        "00776d95dcb54b44",
         Settings(
             model=Model(hidden=(170,), activation="leaky_relu", input_range=(0.01, 1)),
             train=replace(
@@ -90,7 +90,7 @@ CASES = (
     ),
     Case(
         "batch norm, a cosine schedule",
-        "a768efb7af83a9d9",
+        "a51243d5be5003b5",
         Settings(
             model=Model(hidden=(200, 30), batch_norm=True),
             train=replace(_MODERN, batch_size=48, schedule="cosine"),

@@ -11,6 +11,7 @@ class Epoch:
     updates: int  # so far
     train_loss: float  # the mean over this epoch, as the weights changed
     train_squared_error: float  # the same for ½ e·e, whatever the loss
+    train_accuracy: float  # and for the share of samples whose largest output is the right one
     validation_loss: float | None = None
     validation_accuracy: float | None = None
 

@@ -72,26 +72,25 @@ class Training:
     def run_epoch(self, on_samples: Callable[[int], object] = lambda _: None) -> Epoch:
         number, train = len(self.history) + 1, self._train
         batches = self.epochs.batches(number)
-        means = self._learn(batches, on_samples)
+        loss, squared_error, accuracy = self._learn(batches, on_samples)
         for layer in self.learner.network.layers:
             layer.round_arrays()  # as a checkpoint holds them
         arrays = _arrays(self.learner.network)
-        if not (math.isfinite(sum(means)) and all(np.isfinite(a).all() for a in arrays)):
+        if not (math.isfinite(loss + squared_error) and all(np.isfinite(a).all() for a in arrays)):
             raise diverged(f"the weights overflowed in epoch {number}", train)
 
         scores = (
             loss_and_accuracy(self.network(), self._validation, train) if self._validation else ()
         )
-        self.history.append(
-            Epoch(number, batches.steps_before + len(batches.rates), *means, *scores)
-        )
+        updates = batches.steps_before + len(batches.rates)
+        self.history.append(Epoch(number, updates, loss, squared_error, accuracy, *scores))
         if self._best and best_epoch(self.history) == number:
             self._best = self.network()
         return self.history[-1]
 
-    def _learn(self, batches: Batches, on_samples: Callable[[int], object]) -> tuple[float, float]:
-        """Run the loop. Return the mean loss, and the mean squared error."""
-        learner, loss, squared_error, samples = self.learner, 0.0, 0.0, 0
+    def _learn(self, batches: Batches, on_samples: Callable[[int], object]) -> list[float]:
+        """Run the loop. Return the mean loss, the mean squared error and the accuracy."""
+        learner, loss, squared_error, correct, samples = self.learner, 0.0, 0.0, 0, 0
         first_layer = learner.network.layers[0].arrays()
         sparse = first_layer.get("weights") if learner.optimiser.is_sparse else None
         # This is `loop.learn(learner, batches)`, without the time that Python adds to each step.
@@ -101,12 +100,13 @@ class Training:
                 loss = add_up(loss, learner.loss.value(outputs, targets))
                 squares = LOSSES["squared_error"].value(outputs, targets)
                 squared_error, samples = add_up(squared_error, squares), samples + len(targets)
+                correct += int(np.count_nonzero(outputs.argmax(axis=1) == targets.argmax(axis=1)))
                 on_samples(len(targets))
                 if not math.isfinite(squared_error):
                     break
         if not samples:
             raise UserError("the loop in training/loop.py yielded no batch, so there is no loss")
-        return loss / samples, squared_error / samples
+        return [total / samples for total in (loss, squared_error, correct)]
 
     @property
     def reason_to_stop(self) -> str | None:
