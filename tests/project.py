@@ -76,10 +76,13 @@ class Project:
                 shutil.copy(ROOT / name, path / name)
         project = cls(path)
         project.run("git", "init")
-        project.run("git", "config", "user.name", "tests")
-        project.run("git", "config", "user.email", "tests@example.invalid")
-        project.run("git", "config", "commit.gpgsign", "false")
+        project.sign()
         return project
+
+    def sign(self):
+        self.run("git", "config", "user.name", "tests")
+        self.run("git", "config", "user.email", "tests@example.invalid")
+        self.run("git", "config", "commit.gpgsign", "false")
 
     def copy_to(self, path):
         shutil.copytree(self.path, path, symlinks=True)

@@ -1,6 +1,7 @@
 """A claimed result can be checked."""
 
 import hashlib
+import shutil
 
 import pytest
 
@@ -67,3 +68,35 @@ def test_the_first_make_repro_in_a_clone_takes_nothing_on_trust(project, tmp_pat
     assert clone.changes() == " M dvc.lock\n M metrics/scores.json\n"
     assert f"all    {genuine['accuracy']:.2%}" in second
     assert "Installing" not in second
+
+
+def test_data_from_anywhere_in_the_commit_is_named(project):
+    shutil.copytree(project.path / "data/raw/mnist", project.path / "easy")
+    project.run("git", "checkout", "-b", "student")
+    project.run("git", "add", "easy")
+    project.edit("params.yaml", "data/raw/mnist", "easy")
+    project.repro()
+    project.commit()
+    project.run("git", "checkout", "-")
+    verdict = project.digits("check", "student").partition("is genuine")[2]
+    assert "data.path=easy" in verdict and "easy/mnist_test.mat" in verdict
+
+
+def test_a_student_with_private_pictures_can_hand_in_either_way(project, mnist, tmp_path):
+    project.run("git", "clone", ".", tmp_path / "lecturer")
+    lecturer = Project(tmp_path / "lecturer")
+
+    def handed_in(fails=False):
+        project.repro()
+        project.commit()
+        lecturer.run("git", "fetch", project.path, "HEAD")
+        return lecturer.digits("check", "FETCH_HEAD", fails=fails)
+
+    project.add_pictures("data/own", mnist.take(slice(1000, 1010)))
+    assert "git add --force" in the_error(handed_in(fails=True))
+    assert "Nobody else can check it: git lacks files in data/own" in project.digits("check")
+    project.edit("params.yaml", "own: data/own", "own: null")
+    assert "is genuine" in handed_in()
+    project.edit("params.yaml", "own: null", "own: data/own")
+    project.run("git", "add", "--force", "data/own")
+    assert "is genuine" in handed_in()

@@ -5,13 +5,14 @@ import shutil
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest, ttest_ind
+from scipy.stats import binomtest, ttest_1samp, ttest_ind
 
 from pipeline import api
 from pipeline.analysis.significance import interval_of_change, mcnemar
 from pipeline.network import scores
 from pipeline.terminal.tables import markdown_table
 from tests.project import the_error
+from tests.test_extending import EXAMPLES, STAGE, apply
 
 
 @pytest.mark.parametrize(("fixed", "broken"), [(1, 0), (5, 5), (34, 45), (2, 12), (900, 1100)])
@@ -121,9 +122,65 @@ def test_groups_of_seeds_however_they_are_named(command, sweep, mnist_test):
     assert "A is better" in command("compare", "sweep/3,4,5", "sweep/0").out
 
 
+def test_one_network_counts_once_however_many_runs_made_it(command, sweep):
+    expected = json.loads(command("compare", "sweep/0,1", "sweep/3,4", "--json").out)
+    for job in "03":
+        origin = shutil.copytree(sweep / job, sweep / f"1{job}") / "metrics/origin.json"
+        origin.write_text(origin.read_text().replace('"split_seed": 0', '"split_seed": 1'))
+    done = command("compare", "sweep/0,1,10", "sweep/3,4,13", "--json")
+    assert json.loads(done.out) == expected
+    assert "sweep/10 is the same network as sweep/0" in done.err
+
+
+def test_a_sweeps_report_has_students_intervals(command, sweep, browser):
+    assert command("report", "sweep").status == 0
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    page.goto((sweep / "report.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.locator("svg title").all_text_contents() == [
+        f"{name} accuracy, % against train.learning_rate"
+        for name in ("validation", "test", "own test")
+    ]
+    files = (sweep / job / "metrics/scores.json" for job in "345")
+    values = [100 * json.loads(file.read_text())["accuracy"] for file in files]
+    low, high = ttest_1samp(values, 0).confidence_interval()
+    assert f"{np.mean(values):.2f} ± {(high - low) / 2:.2f}" in page.locator("tr").last.inner_text()
+    assert page.locator("svg").nth(1).locator("circle + path").last.bounding_box()["height"] > 2
+
+
+@pytest.mark.slow
+def test_a_lecturer_reads_a_commit_that_adds_a_setting_a_stage_and_a_layer(project):
+    project.run("git", "checkout", "-b", "student")
+    for section in ("A layer", "An augmentation", STAGE):
+        for example in EXAMPLES[section]:
+            apply(project, *example)
+    project.edit("params.yaml", "augment:", "augment:\n  move: 1")
+    project.repro()
+    project.commit()
+    project.run("git", "checkout", "-")
+    output = project.digits("compare", "HEAD", "student")
+    assert re.search(r"augment.move +null +1", output) and re.search(
+        r"lost_share +null +0.5", output
+    )
+    output += project.digits("show", "student") + project.digits("report", "student")
+    assert "run it again" not in output and "not 'learned_leak'" in output
+    page = (project.path / "report.html").read_text()
+    assert "lost_share" in page and "data:image/png" in page
+
+
+@pytest.mark.slow
+def test_a_stage_that_trains_on_the_test_set_is_seen_beside_a_changed_setting(project):
+    leak = 'digits = load_digits(workspace.converted, "test")'
+    project.edit("pipeline/stages/augment.py", "digits = augmented(originals, settings)", leak)
+    project.edit("params.yaml", "learning_rate: null", "learning_rate: 0.1")
+    project.repro()
+    said = "differ in their settings, training data and code (pipeline/stages/augment.py)"
+    assert said in project.digits("compare", "HEAD")
+
+
 def test_groups_that_would_mislead_are_refused(command, sweep, make_run):
     assert "same seed" in the_error(command("compare", "sweep/0,0,1", "sweep/3,4").err)
-    assert "one network" in the_error(command("report", "sweep").err)
+    assert "one network" in the_error(command("show", "sweep").err)
     make_run(sweep / "6", epochs=1)
     (sweep / "5/metrics/scores.json").unlink()
     done = command("compare", "sweep")
@@ -159,4 +216,4 @@ def test_revisions_experiments_and_folders(project, mnist_test):
     project.digits("report", "slow")
     assert f"<h1>{after.mean():.2%}" in (project.path / "report.html").read_text()
     shutil.rmtree(project.path / ".dvc/cache")
-    assert "needs the weights" in the_error(project.digits("report", "HEAD", fails=True))
+    assert "weights of HEAD are not here" in project.digits("report", "HEAD")

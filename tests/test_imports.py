@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from pipeline.base.origin import hashes_of_code
+from pipeline.stages.train import CODE
 from tests.project import ROOT
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
@@ -68,7 +68,7 @@ def test_the_declared_code_is_the_imported_code(stage):
 
 def test_a_result_names_only_code_that_training_depends_on():
     """Or an edit could change the origin of a fresh run, and leave the committed one as it was."""
-    assert {f"pipeline/{name}" for name in hashes_of_code()} <= set(STAGES["train"]["deps"])
+    assert {f"pipeline/{name}" for name in CODE} <= set(STAGES["train"]["deps"])
 
 
 def test_the_reader_and_the_recipes_never_train_each_other():

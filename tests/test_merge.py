@@ -1,10 +1,13 @@
 """`digits merge`."""
 
+from pathlib import Path
+
 import pytest
 import yaml
 
 from pipeline.commands import merge
 from tests.project import results_in, the_error
+from tests.writers import put
 
 
 @pytest.mark.slow
@@ -74,3 +77,38 @@ def test_it_starts_only_from_a_commit(command, project, monkeypatch):
     assert "nowhere" in the_error(command("merge", "nowhere").err)
     project.edit("params.yaml", "seed: 0", "seed: 1")
     assert "params.yaml has changes" in the_error(command("merge", "HEAD").err)
+
+
+@pytest.mark.parametrize("mine", ["data/own/a/b.csv", "data/own/a", "data/own/a/b.csv/c.png"])
+def test_a_private_file_is_never_replaced(command, project, monkeypatch, mine):
+    monkeypatch.chdir(project.path)
+    project.run("git", "checkout", "-b", "theirs")
+    put(project.path / "data/own/a/b.csv", b"theirs")
+    project.run("git", "add", "--force", "data/own/a")
+    project.commit()
+    project.run("git", "checkout", "-")
+    put(project.path / mine, b"mine")
+    assert f"would replace {Path(mine)}," in the_error(command("merge", "theirs").err)
+    assert (project.path / mine).read_bytes() == b"mine"
+
+
+@pytest.mark.slow
+def test_a_rebase_that_has_stopped_is_finished_with_true_results(project):
+    def change(old, new):
+        project.edit("params.yaml", old, new)
+        project.repro()
+        project.commit()
+
+    project.run("git", "checkout", "-b", "theirs")
+    change("epochs: null", "epochs: 2")
+    project.run("git", "checkout", "-")
+    change("learning_rate: null", "learning_rate: 0.1")
+    change("seed: 0", "seed: 1")
+    project.run("git", "pull", "--rebase", ".", "theirs", fails=True)
+    project.digits("merge")
+    assert (project.changes(), project.repro()) == ("", [])
+    assert project.run("git", "rev-list", "--count", "theirs..HEAD") == "2\n"
+    assert project.run("git", "branch", "--show-current").strip()
+    settings = "train.epochs=2", "train.learning_rate=0.1", "seed=1"
+    project.app(*settings, "hydra.run.dir=outputs/all")
+    assert results_in(project.path / "outputs/all") == results_in(project.path)

@@ -84,7 +84,9 @@ def test_an_edit_to_the_code_is_named_and_one_to_a_comment_changes_no_result(pro
     project.run("git", "checkout", "pipeline")
     project.edit("pipeline/stages/augment.py", "originals, settings)", "originals, Augment())")
     project.repro()
-    assert "differ in their code (pipeline)" in project.digits("compare", "HEAD")
+    assert "training data and code (pipeline/stages/augment.py)" in project.digits(
+        "compare", "HEAD"
+    )
 
 
 def test_other_data_under_the_same_name(command, make_run, tmp_path, mnist, mnist_test):

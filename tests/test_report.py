@@ -87,7 +87,9 @@ def test_the_page_in_a_browser(browser, project, command, recipe):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert set(page.evaluate("[...document.images].map(image => image.naturalWidth)")) == {28}
         assert page.locator(".tiles").last.locator("img").count() == 10
-        assert page.locator("svg").count() == (2 if recipe == "default" else 1)
+        assert page.locator("svg").count() == 2
+        assert ("has no validation set" in page.inner_text("body")) == (recipe == "bigmoyan")
+        assert page.locator("svg g").first.get_attribute("stroke") == "#0072b2"  # training
         assert f"{per_digit['7']['accuracy']:.2%}" in page.locator("#digits tr").nth(8).inner_text()
         assert odd_name in page.inner_text("dl")
         assert f"{per_digit['7']['f1']:.2%}" in page.locator("#digits tr").nth(8).inner_text()
@@ -100,7 +102,9 @@ def test_the_page_with_patience_in_the_dark_and_on_paper(command, make_run, tmp_
     command("report", "run")
     page = browser.new_page(color_scheme="dark")
     page.goto((run / "report.html").as_uri())
-    assert f"after epoch {epochs - 2} of {epochs}" in page.inner_text("body")
+    assert f"after epoch {epochs - 2} of {epochs}. train.patience stopped" in page.inner_text(
+        "body"
+    )
     assert page.locator("svg .mark").count() == 2
     lines = page.locator("//*[name()='text'][.='validation']/preceding-sibling::*[1]").all()
     assert len(lines) == 2
@@ -118,6 +122,83 @@ def test_the_page_with_patience_in_the_dark_and_on_paper(command, make_run, tmp_
     assert style(".matrix td", "printColorAdjust") == "exact"
     assert style("section", "breakInside") == "avoid"
     assert page.locator(":is(h2, table, figure):not(section *)").count() == 0
+
+
+def test_every_mistake_is_reached_from_its_cell(browser, project, command, mnist_test):
+    own = mnist_test.take(slice(5000, 5040))
+    project.add_pictures("data/own/test", own)
+    project.app("train.max_updates=3", "hydra.run.dir=outputs/run")
+    with chdir(project.path / "outputs/run"):
+        assert command("report").err == ""
+    mistakes, page = project.json("outputs/run/metrics/mistakes.json"), browser.new_page()
+    page.goto((project.path / "outputs/run/report.html").as_uri())
+    assert "after 3 updates, during epoch 1. train.max_updates stopped" in page.inner_text("body")
+    for name, wrong in {"own": mistakes["own"]["wrong"], "test": mistakes["wrong"]}.items():
+        found = page.evaluate(
+            """name => [...document.querySelectorAll(`#${name}-matrix a`)].flatMap(link => {
+                link.click();
+                const shown = [...document.querySelectorAll(".cell figure")];
+                return shown.filter(f => f.offsetParent).map(f => [link.hash, f.innerText.trim()]);
+            })""",
+            name,
+        )
+        expected = [[f"#{name}-{n}-as-{to}", at] for n in wrong for at, to in wrong[n].items()]
+        assert sorted(found) == sorted(expected) != []
+    tile = page.locator(".cell:target figure").first
+    picture = 255 - np.asarray(Image.open(urlopen(tile.locator("img").get_attribute("src"))))
+    assert np.array_equal(picture, mnist_test.images[int(tile.inner_text())])
+
+
+def test_the_page_has_only_the_datas_classes(browser, command, make_run, tmp_path, mnist):
+    images, labels = mnist.take(np.flatnonzero(np.isin(mnist.labels[:2000], (4, 9))))
+    np.savez(tmp_path / "two.npz", images=images, labels=labels)
+    run = make_run(tmp_path / "run", data=tmp_path / "two.npz")
+    command("report", "run")
+    page = browser.new_page()
+    page.goto((run / "report.html").as_uri())
+    assert page.locator(".tiles").last.locator("figcaption").all_inner_texts() == ["4", "9"]
+    assert (page.locator("#digits tr").count(), page.locator(".matrix tr").count()) == (3, 3)
+
+
+def test_the_page_says_that_the_settings_have_been_edited_since(project, command, monkeypatch):
+    monkeypatch.chdir(project.path)
+    project.edit("params.yaml", "dropout: null", "dropout: 0.1")
+    project.edit("conf/recipe/default.yaml", "epochs: 6", "epochs: 7")
+    said = "from before a change to train.epochs, train.dropout"
+    assert said in command("report").err
+    assert said in (project.path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("ys", "ticks"), [([98.2333], ["95", "100"]), ([98.2333, 98.2334], ["98.2", "98.3"])]
+)
+def test_an_axis_has_no_more_digits_than_mean_something(ys, ticks):
+    svg = line_chart({"a": [Point(x, y) for x, y in enumerate(ys, 1)]}, "x", "y")
+    assert re.findall(r'text-anchor="end">(.*?)<', svg) == ticks
+
+
+@pytest.mark.slow
+def test_dvcs_plots_have_a_curve_for_each_revision(browser, project):
+    vl_convert = pytest.importorskip("vl_convert")
+    project.edit("params.yaml", "recipe: default", "recipe: rashid")  # it has no validation set
+    project.repro()
+    project.run("dvc", "plots", "diff")
+    page, library = browser.new_page(), vl_convert.javascript_bundle(vl_version="5.21")
+    page.route(re.compile("^https:"), lambda route: route.abort())
+    page.add_init_script(f"(() => {{ {library} }})()")
+    page.goto((project.path / "dvc_plots/index.html").as_uri())
+    page.wait_for_function("document.querySelectorAll('svg.marks').length == 4")
+    labels = page.locator("[aria-roledescription=point]").evaluate_all(
+        "all => all.map(e => e.ariaLabel)"
+    )
+    for measure in ("loss", "accuracy"):
+        drawn = {
+            (re.search(r"revision: (\w+)", label)[1], found[1])
+            for label in labels
+            if (found := re.search(rf"curve: (\w+)_{measure}", label))
+        }
+        assert drawn == {("HEAD", "train"), ("HEAD", "validation"), ("workspace", "train")}
+    assert "cannot be compared" in page.inner_text("body")
 
 
 def test_a_unit_on_stroke_directions_is_shown_by_the_digits_that_excite_it(mnist):

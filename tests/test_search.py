@@ -1,5 +1,6 @@
 """Hydra's Optuna sweeper."""
 
+import sys
 from importlib.util import find_spec
 
 import pytest
@@ -58,3 +59,23 @@ def test_a_search_on_workers_gives_weights_that_dvc_repeats(project):
 def test_a_search_in_which_every_trial_fails_is_a_failure(project):
     space = "train.learning_rate=interval(1e6,1e7)", "hydra.sweeper.n_trials=2"
     assert "dvc exp run" not in project.app(*SEARCH, *space, fails=True)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="Optuna 2.10 stores no study there")
+def test_a_resumed_search_draws_new_trials(project):
+    stored = "hydra.sweeper.storage=sqlite:///s.db", "hydra.sweeper.study_name=s"
+    space, rates = ("train.learning_rate=interval(0.01,0.5)", "hydra.sweeper.n_trials=2"), set()
+    for turn in "abc":
+        project.app(*SEARCH, *stored, *space, f"hydra.sweep.dir=multirun/{turn}")
+        rates |= {row["train.learning_rate"] for row in table_in(project.path / f"multirun/{turn}")}
+    assert len(rates) == 6
+
+
+@pytest.mark.slow
+def test_a_trial_that_is_drawn_twice_is_one_network(project):
+    space = "model.hidden=[8],[16]", "hydra.sweeper.n_trials=4"
+    project.app(*SEARCH, *space, "hydra.sweep.dir=multirun/s")
+    assert {(row["runs"], row["failed"]) for row in table_in(project.path / "multirun/s")} == {
+        ("1", "0")
+    }

@@ -21,6 +21,7 @@ def test_results_and_added_data_reach_a_second_clone(project, tmp_path):
     project.run("git", "clone", ".", tmp_path / "second")
     second = Project(tmp_path / "second")
     assert not (second.path / "data/raw/mine").exists()
+    assert "weights" not in second.digits("report", "HEAD")  # they come from the remote
     second.run("dvc", "pull")
     assert results_in(second.path) == results_in(project.path)
     assert second.repro() == []

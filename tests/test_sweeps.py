@@ -93,10 +93,12 @@ def test_the_last_line_makes_the_best_row_the_tracked_pipeline(project):
 
 
 def test_no_command_is_offered_for_what_params_yaml_cannot_say():
-    settings = composed_settings(ROOT, ["data.own=null"])
-    params = read_params(ROOT)
-    sources = Sources(ROOT, params.edits, compose(ROOT, params, ["data.own=null"]))
-    assert edits_to_repeat(settings, sources, ["data.own=null"]) is None
+    overrides, params = ["data.own=null"], read_params(ROOT)
+    settings = composed_settings(ROOT, overrides)
+    sources = Sources(ROOT, params.edits, compose(ROOT, params, overrides))
+    assert edits_to_repeat(settings, sources, overrides) == overrides
+    sources.recipe = sources.recipe | {"data.own": "a recipe's pictures"}
+    assert edits_to_repeat(settings, sources, overrides) is None
 
 
 @pytest.mark.slow

@@ -20,6 +20,8 @@ def comparison(a: Runs, b: Runs) -> Facts:
     paired = len(a) == len(b) == 1
     one, other = a[0].settings, b[0].settings
     differs = {part: _data_differs(a, b, part) for part in _DATA}
+    if _augmented_differently(a, b):
+        differs["train"] = True
     facts: Facts = {
         "a": [run.name for run in a],
         "b": [run.name for run in b],
@@ -63,6 +65,13 @@ def _data_differs(a: Runs, b: Runs, part: str) -> bool | None:
     if part in ("test", "own_test"):  # format 1 has the first, and never had the second
         return _recorded(a, "data", part) != _recorded(b, "data", part)
     return _differs(a, b, "data", part)
+
+
+def _augmented_differently(a: Runs, b: Runs) -> bool:
+    """Say whether the networks were given other pictures than their settings account for."""
+    fed = [_recorded(runs, "data", "augmented") for runs in (a, b)]
+    one, other = (runs[0].origin["settings"].get("augment") for runs in (a, b))
+    return one == other and None not in fed[0] | fed[1] and fed[0] != fed[1]
 
 
 def _changed_code(a: Runs, b: Runs) -> list[str] | None:

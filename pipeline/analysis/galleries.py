@@ -40,6 +40,11 @@ def confident_mistakes(network: Network, test: Digits, z: Floats) -> list[Tile]:
     ]
 
 
+def placed(digits: Digits | None, place: int) -> Tile:
+    """Return a picture under its place, or the place alone if the data is not at hand."""
+    return _ink(digits.images[place], str(place)) if digits else Tile("", str(place))
+
+
 def augmentations(network: Network, train: Digits, settings: Settings) -> dict[str, list[Tile]]:
     images, labels = train.take(slice(None, None, -(-len(train.labels) // _EXAMPLES)))
     rows = {"As read": images}
@@ -90,7 +95,7 @@ def imagined(network: Network, train: Digits) -> list[Tile]:
     ink = back_query(network) if is_invertible(network) else gradient_ascent(network, train.images)
     side = network.preparation.side
     pictures = np.rint(255 * ink).astype(np.uint8).reshape(-1, side, side)
-    return [_ink(picture, str(n)) for n, picture in enumerate(pictures)]
+    return [_ink(picture, str(n)) for n, picture in enumerate(pictures) if n in train.labels]
 
 
 def _weighs_the_inputs(network: Network) -> bool:

@@ -15,10 +15,10 @@ SEEDS = "seed", "data.split_seed"
 
 def two_groups(a: str, b: str | None) -> tuple[list[Run], list[Run]]:
     """Without `b`, a sweep over two settings gives both groups; anything else meets `.`."""
-    first = _by_setting(find_runs(a))
+    first = by_setting(find_runs(a))
     if b is None and len(first) == 2 and _jobs_in(Path(a)):
         return _distinct(first[0]), _distinct(first[1])
-    return _the_group(a, first), _the_group(b or ".", _by_setting(find_runs(b or ".")))
+    return _the_group(a, first), _the_group(b or ".", by_setting(find_runs(b or ".")))
 
 
 def the_run(name: str, command: str) -> Run:
@@ -26,7 +26,7 @@ def the_run(name: str, command: str) -> Run:
     if others:
         raise UserError(
             f"{name} is {1 + len(others)} runs, and `digits {command}` describes one network; "
-            f"name one run, such as {first.name}, or use `digits compare`"
+            f"name one run, such as {first.name}, or use `digits compare` or `digits report`"
         )
     return first
 
@@ -66,7 +66,7 @@ def _finished(sweep: str, jobs: list[Path]) -> list[Run]:
     return runs
 
 
-def _by_setting(runs: list[Run]) -> list[list[Run]]:
+def by_setting(runs: list[Run]) -> list[list[Run]]:
     groups = defaultdict(list)
     for run in runs:
         others = {key: value for key, value in run.settings.items() if key not in SEEDS}
@@ -93,4 +93,15 @@ def _distinct(group: list[Run]) -> list[Run]:
         twin = seen.setdefault(json.dumps([run.settings[key] for key in SEEDS]), run)
         if twin is not run:
             raise UserError(f"{twin.name} and {run.name} have the same seed; name only one of them")
-    return group
+    return without_copies(group)
+
+
+def without_copies(runs: list[Run]) -> list[Run]:
+    """Return one run for each network. Another `data.split_seed` may split nothing."""
+    networks: dict[str, Run] = {}
+    for run in runs:
+        first = networks.setdefault(run.origin.get("weights", run.name), run)
+        if first is not run:
+            warning = f"warning: {run.name} is the same network as {first.name}, and is left out"
+            print(warning, file=sys.stderr)
+    return list(networks.values())

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from pipeline.analysis.revisions import revision
 from pipeline.base.arrays import Integers
 from pipeline.base.errors import UserError
 from pipeline.base.origin import Origin, hash_of_json
@@ -28,11 +30,15 @@ class Run:
     scores: dict[str, Any]
     per_digit: dict[str, dict[str, Any]]
     mistakes: dict[str, Any]
+    folder: Path | None = None  # unless it is a revision
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """By dotted key. A setting that is newer than the run has the value that does nothing."""
-        return dotted(json.loads(json.dumps(asdict(Settings())))) | dotted(self.origin["settings"])
+        recorded = self.origin["settings"]
+        # The setting of a user's own stage is in no origin.
+        others = {name: value for name, value in self._resolved().items() if name not in recorded}
+        return dotted(_as_json(Settings()) | others) | dotted(recorded)
 
     @property
     def matrix(self) -> Integers:
@@ -44,16 +50,25 @@ class Run:
         return matrix
 
     def staleness(self) -> list[str]:
-        """A sentence, if a later run in the same place failed or was partial."""
-        try:
-            beside = dotted(yaml.safe_load(self.read(RESOLVED)))
-        except (FileNotFoundError, AttributeError, *_DAMAGE):
-            return []
-        # The setting of a user's own stage is in no origin, and has no part in these results.
-        used = dotted(self.origin["settings"])
-        changed = ", ".join(key for key, value in used.items() if beside.get(key, value) != value)
+        """Return a sentence if the settings have changed since, or a later run did not finish."""
+        now = dotted(self._resolved())
+        if self.folder and (self.folder / "params.yaml").is_file():
+            from pipeline.configuration.composing import composed_settings  # late: it needs Hydra
+
+            with suppress(UserError):  # the next run will say what is wrong with them
+                now |= dotted(_as_json(composed_settings(self.folder)))
+        changed = ", ".join(key for key, value in now.items() if self.settings.get(key) != value)
         said = f"The results in {self.name} are from before a change to {changed}; run it again."
         return [said] if changed else []
+
+    def _resolved(self) -> dict[str, Any]:
+        with suppress(FileNotFoundError, *_DAMAGE):
+            return dict(yaml.safe_load(self.read(RESOLVED)))
+        return {}
+
+
+def _as_json(settings: Settings) -> dict[str, Any]:
+    return json.loads(json.dumps(asdict(settings)))
 
 
 def dotted(settings: dict[str, Any]) -> dict[str, Any]:
@@ -76,25 +91,10 @@ def find_run(name: str) -> Run:
     folder = Path("." if name == "workspace" else name)
     if is_run_folder(folder):
         title = "the workspace" if folder == Path() else folder.as_posix()
-        return _load(title, lambda file: (folder / file).read_bytes())
+        return replace(_load(title, lambda file: (folder / file).read_bytes()), folder=folder)
     if folder == Path():
         raise UserError("there is no run in this folder; go to the project's folder, or name a run")
-    files = revision(name, "a run's folder, a git revision or a DVC experiment")
-    return _load(name, lambda file: files.cat_file(f"/{file}"))
-
-
-def revision(name: str, expected: str) -> Any:
-    """The project's files as they were at a git revision or in a DVC experiment."""
-    # Late, because importing DVC takes longer than all the rest.
-    from dvc.api import DVCFileSystem
-    from dvc.exceptions import DvcException
-
-    try:
-        files = DVCFileSystem(rev=name)
-        files.repo.get_rev()  # nothing is looked up before the first use
-    except DvcException as error:
-        raise UserError(f"{name} is not {expected} ({error})") from error
-    return files
+    return _load(name, revision(name, "a run's folder, a git revision or a DVC experiment").read)
 
 
 def _load(name: str, read: Callable[[str], bytes]) -> Run:

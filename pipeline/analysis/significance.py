@@ -27,3 +27,12 @@ def interval_of_change(a: Sequence[float], b: Sequence[float]) -> tuple[float, f
     reach = float(stdtrit(freedom, 1 - LEVEL / 2)) * math.sqrt(squared_error)
     change = mean(b) - mean(a)
     return change - reach, change + reach
+
+
+def reach_of_mean(values: Sequence[float]) -> float:
+    """Return half the width of Student's 95% interval for the mean, or 0 for a single value."""
+    if len(values) < 2:
+        return 0.0
+    return float(stdtrit(len(values) - 1, 1 - LEVEL / 2)) * math.sqrt(
+        variance(values) / len(values)
+    )

@@ -18,7 +18,6 @@ Origin = dict[str, Any]
 
 _FILE = "origin.json"
 _PACKAGE = Path(__file__).parents[1]
-_TRAINING_CODE = "base", "images", "network", "numerics", "training"  # train depends on each
 # Strings are matched so that a # inside one stays. Python's own parser would be no help: it is
 # slow, and what it returns changes from version to version.
 _COMMENT_OR_STRING = re.compile(
@@ -58,10 +57,10 @@ def hash_of_json(value: Any) -> str:
 
 
 @cache
-def hashes_of_code() -> dict[str, str]:
-    """Of the code that turns digits into a network. What reads the data shows in the data's."""
+def hashes_of_code(*names: str) -> dict[str, str]:
+    """Return a hash for each of these files and folders in the package."""
     hashes = {}
-    for name in _TRAINING_CODE:
+    for name in names:
         path = _PACKAGE / name
         files = sorted(path.rglob("*.py"), key=Path.as_posix) if path.is_dir() else [path]
         sources = [file.read_text("utf-8") for file in files if not file.name.startswith(".")]

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from pipeline.base.digits import load_digits, save_digits
-from pipeline.base.origin import save_origin
+from pipeline.base.origin import hashes_of_code, save_origin
 from pipeline.base.workspace import Workspace
 from pipeline.images.augmentation import augmented
 from pipeline.settings.resolved import load_resolved
@@ -15,8 +15,11 @@ def augment(settings: Augment, workspace: Workspace) -> None:
     originals = load_digits(workspace.converted, "train")
     digits = augmented(originals, settings)
     save_digits(digits, workspace.augmented, "train")
-    # The originals and the settings fix the copies, so those need no hash of their own.
-    origin = {"settings": {"augment": asdict(settings)}, "data": {"train": originals.sha256()}}
+    origin = {
+        "settings": {"augment": asdict(settings)},
+        "data": {"train": originals.sha256()},
+        "code": hashes_of_code("stages/augment.py"),
+    }
     save_origin(workspace.augmented, origin)
     angles = ", ".join(f"{angle:g}" for angle in settings.angles) or "none"
     before, after = len(originals.labels), len(digits.labels)

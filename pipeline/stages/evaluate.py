@@ -5,7 +5,13 @@ import numpy as np
 from pipeline.base.digits import load_digits
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_json
-from pipeline.base.origin import hash_of_file, hash_of_json, load_origin, save_origin
+from pipeline.base.origin import (
+    hash_of_file,
+    hash_of_json,
+    hashes_of_code,
+    load_origin,
+    save_origin,
+)
 from pipeline.base.workspace import Workspace
 from pipeline.network import scores
 from pipeline.network.prediction import classify
@@ -38,7 +44,11 @@ def evaluate(workspace: Workspace) -> None:
     write_json(workspace.metrics / "mistakes.json", mistakes)
     write_json(workspace.metrics / "plots/confusion.json", scores.confusion_rows(matrix))
     write_json(workspace.metrics / "plots/errors.json", scores.error_rows(matrix))
-    origin = {"data": tested_on, "scores": hash_of_json([headline, per_digit, mistakes])}
+    origin = {
+        "data": tested_on,
+        "code": hashes_of_code("stages/evaluate.py"),
+        "scores": hash_of_json([headline, per_digit, mistakes]),
+    }
     save_origin(
         workspace.metrics, load_origin(workspace.converted), load_origin(workspace.models), origin
     )

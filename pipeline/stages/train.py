@@ -21,13 +21,15 @@ from pipeline.training import steps
 from pipeline.training.checkpoint import Checkpoint
 
 _SETTINGS = "recipe", "seed", "warp", "model", "train"  # as in dvc.yaml
+# What reads the data shows in the data's hashes, so it needs none of its own.
+CODE = "base", "images", "network", "numerics", "training", "stages/train.py"
 
 
 def train(settings: Settings, workspace: Workspace) -> None:
     digits = load_digits(workspace.augmented, "train")
     validation = load_digits(workspace.converted, "validation")
     preparation = load_preparation(workspace.converted)
-    code = hashes_of_code()  # now, since it may be edited while the network trains
+    code = hashes_of_code(*CODE)  # now, since it may be edited while the network trains
     sections = settings.model, settings.train, settings.warp, settings.seed
     checkpoint = Checkpoint(workspace.checkpoints, [*digits, *validation], sections)
     network, history = steps.train(digits, validation, preparation, settings, checkpoint=checkpoint)
@@ -37,6 +39,7 @@ def train(settings: Settings, workspace: Workspace) -> None:
     origin = {
         "settings": {name: value for name, value in asdict(settings).items() if name in _SETTINGS},
         "data": {
+            "augmented": digits.sha256(),
             "validation": validation.sha256(),
             "preparation": hash_of_json(asdict(preparation)),
         },

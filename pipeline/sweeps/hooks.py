@@ -17,7 +17,7 @@ from pipeline.configuration.explaining import explained_errors
 from pipeline.sweeps.outcomes import load_outcomes, shared_folder
 from pipeline.sweeps.overrides import relative
 from pipeline.sweeps.plugins import apply_our_defaults
-from pipeline.sweeps.search import is_a_search, require_validation
+from pipeline.sweeps.search import draw_new_trials, is_a_search, require_validation
 from pipeline.terminal.program import as_a_command
 
 # Hydra's own `on_multirun_end` is skipped after Ctrl-C or the loss of a worker.
@@ -38,6 +38,7 @@ class SweepHooks(Callback):
         if is_a_search(config.hydra):
             with as_a_command(), explained_errors(Path()):  # Hydra would make an error a warning
                 require_validation(config)
+                draw_new_trials(config.hydra.sweeper)
         shutil.rmtree(shared_folder(sweep), ignore_errors=True)  # a killed sweep may have left it
         when_done.push(partial(_finish, sweep, config.hydra))
         if launcher._target_.endswith(".RayLauncher"):

@@ -14,6 +14,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from pipeline.base.errors import FAILURES, UserError, one_line
+from pipeline.base.origin import load_origin
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.composing import PRIMARY_CONFIG, settings_from, with_its_recipe
 from pipeline.configuration.explaining import explained_errors
@@ -83,6 +84,7 @@ def _run_in_sweep(config: DictConfig, results: Path) -> Outcome:
         scores = json.loads((results / "metrics/scores.json").read_bytes())
         if is_a_search(hydra) and "validation_accuracy" not in scores:
             raise UserError(NO_VALIDATION)
+        outcome.weights = load_origin(results / "metrics")["weights"]
         outcome.scores, outcome.error = scores, ""
     except FAILURES as error:
         outcome.error, outcome.refused = one_line(error), isinstance(error, UserError)

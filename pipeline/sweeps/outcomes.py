@@ -20,6 +20,7 @@ class Outcome:
     recipe_line: str = ""  # what params.yaml overrode
     edits: list[str] | None = None  # to params.yaml, which make DVC repeat this job
     scores: dict[str, float] = field(default_factory=dict)
+    weights: str = ""  # their hash
     error: str = "error: it had not finished"
     refused: bool = False  # the error lies in its settings or data, as when training diverges
 

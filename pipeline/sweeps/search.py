@@ -22,6 +22,20 @@ def is_a_search(hydra: Any) -> bool:
     return bool(hydra.sweeper._target_.endswith(".OptunaSweeper"))
 
 
+def draw_new_trials(sweeper: DictConfig) -> None:
+    """A stored study keeps no state of its sampler, whose seed would draw the same trials again."""
+    if not sweeper.storage or sweeper.sampler.get("seed") is None:
+        return
+    import optuna
+    from hydra.utils import instantiate
+
+    is_described = OmegaConf.is_dict(sweeper.storage)
+    storage = instantiate(sweeper.storage) if is_described else sweeper.storage
+    for study in optuna.get_all_study_summaries(storage):
+        if study.study_name == sweeper.study_name:
+            sweeper.sampler.seed += study.n_trials
+
+
 def require_validation(config: DictConfig) -> None:
     typed: Any = OmegaConf.to_container(config.hydra.overrides.task)
     from_conf = [f"{key}={value}" for key, value in (config.hydra.sweeper.params or {}).items()]

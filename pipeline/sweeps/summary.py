@@ -27,11 +27,16 @@ class Row:
 
     @property
     def finished(self) -> list[Outcome]:
-        return [job for job in self.jobs if not job.error]
+        """One job for each network, because a search may draw the same values twice."""
+        networks: dict[object, Outcome] = {}
+        for job in self.jobs:
+            if not job.error:
+                networks.setdefault(job.weights or job.number, job)
+        return list(networks.values())
 
     @property
     def counts(self) -> tuple[int, int]:
-        return len(self.finished), len(self.jobs) - len(self.finished)
+        return len(self.finished), sum(bool(job.error) for job in self.jobs)
 
     def mean_and_sd(self, name: str) -> tuple[float | None, float | None]:
         scores = [job.scores[name] for job in self.finished if name in job.scores]

@@ -21,8 +21,7 @@ def edits_to_repeat(settings: Settings, sources: Sources, overrides: list[str]) 
     values = flattened(asdict(settings))
     edits = {key: values[key] for key in typed + sources.from_command_line() if key in values}
     for key, value in edits.items():
-        # There, null means the recipe's value; and DVC needs a path in data.own.
-        if value is None and (sources.recipe[key] is not None or key == "data.own"):
+        if value is None and sources.recipe[key] is not None:  # there, null is the recipe's value
             return None
     listed = _listed_in(Path("params.yaml").absolute())
     return [f"{'' if key in listed else '++'}{key}={for_hydra(edits[key])}" for key in edits]
