@@ -1,22 +1,9 @@
 # run.py holds the logic, so that Windows can do without make.
 PYTHON ?= python3
-PIN = uv pip compile --universal --python-version 3.11 --no-header --no-annotate -q pyproject.toml
 
-.PHONY: repro test test-slow lint approve setup bench portability pins
+.PHONY: repro test test-slow lint approve setup
 
 repro test test-slow lint approve setup:
 	@$(PYTHON) run.py $@
 
-bench:
-	@$(PYTHON) run.py bench $(ONLY)
-
-portability:
-	tests/portability.sh $(ONLY)
-
-# Needs uv. Each file adds to those before it.
-pins:
-	$(PIN) -o requirements.txt
-	$(PIN) --extra test -c requirements.txt \
-		| grep -vxFf requirements.txt > requirements-test.txt
-	$(PIN) --extra test-slow -c requirements.txt -c requirements-test.txt \
-		| grep -vxF -f requirements.txt -f requirements-test.txt > requirements-test-slow.txt
+-include repository.mk

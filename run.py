@@ -13,6 +13,8 @@ python run.py setup        install all that the tests need, and run nothing
 import ast
 import hashlib
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -97,9 +99,10 @@ def set_up(need: str) -> None:
     stamp = VENV / f"has-{need}"
     if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
-    if not PYTHON.exists() or not succeeds(PYTHON, "-c", "import pip"):
+    if not PYTHON.exists() or has_moved() or not succeeds(PYTHON, "-c", "import pip"):
         require_a_supported_python()
-        if subprocess.call([sys.executable, "-m", "venv", str(VENV)]):
+        afresh = ["--clear"] if has_moved() else []
+        if subprocess.call([sys.executable, "-m", "venv", *afresh, str(VENV)]):
             sys.exit("error: Python could not make .venv; see above")
     print("Installing packages into .venv", flush=True)
     # The benchmarks' PyTorch is best left to pip, which may know of a build without CUDA.
@@ -108,9 +111,21 @@ def set_up(need: str) -> None:
     stamp.write_text(wanted)
 
 
+def has_moved() -> bool:
+    """The scripts in .venv name the folder where it was made, so they fail in any other."""
+    config = VENV / "pyvenv.cfg"
+    lines = config.read_text("utf-8").splitlines() if config.exists() else []
+    made = [line.partition(" -m venv ")[2] for line in lines if line.startswith("command =")]
+    places = [re.sub(r"^(--\S+ )*", "", arguments) for arguments in made]
+    return any(Path(place).resolve() != VENV.resolve() for place in places)
+
+
 def require_a_supported_python() -> None:
-    if not OLDEST <= sys.version_info[:2] <= NEWEST or sys.maxsize < 2**32:
-        this, oldest, newest = (f"{v[0]}.{v[1]}" for v in (sys.version_info, OLDEST, NEWEST))
+    # Numba's last release for Intel Macs has no wheel for a later Python.
+    is_an_intel_mac = (platform.system(), platform.machine()) == ("Darwin", "x86_64")
+    limit = (3, 13) if is_an_intel_mac else NEWEST
+    if not OLDEST <= sys.version_info[:2] <= limit or sys.maxsize < 2**32:
+        this, oldest, newest = (f"{v[0]}.{v[1]}" for v in (sys.version_info, OLDEST, limit))
         example = f"py -{oldest}" if os.name == "nt" else f"python{oldest}"
         sys.exit(
             f"error: this needs a 64-bit Python from {oldest} to {newest}, not this Python {this}; "
@@ -150,7 +165,9 @@ def installed_by_uv(what: "list[str]") -> bool:
 
 def pip_settings() -> "dict[str, str]":
     """From pip's files and environment. Where several give one setting, as pip ranks them."""
-    listing = subprocess.run([str(PYTHON), "-m", "pip", "config", "list"], stdout=subprocess.PIPE)
+    command = [str(PYTHON), "-m", "pip", "config", "list"]
+    loud = {**os.environ, "PIP_QUIET": "0"}  # a quiet pip lists nothing
+    listing = subprocess.run(command, stdout=subprocess.PIPE, env=loud)
     lines = [line.partition("=") for line in os.fsdecode(listing.stdout).splitlines()]
     return {
         name[len(section) :]: ast.literal_eval(value)

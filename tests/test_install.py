@@ -1,6 +1,7 @@
 """`digits init`, and the two ways to install outside a checkout."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,11 +15,19 @@ def tracked(folder):
     return subprocess.check_output(["git", "ls-files"], cwd=folder, text=True).split()
 
 
-def test_init_writes_what_a_clone_holds_beside_the_users_files(command, tmp_path, monkeypatch):
+def test_init_writes_a_project_to_work_in_beside_the_users_files(command, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "no such file"))
     (tmp_path / "notes.txt").write_text("mine")
     assert command("init", ".").status == 0
-    assert set(tracked(tmp_path)) >= set(tracked(ROOT))
+    names = tracked(tmp_path)
+    assert set(names) >= {name for name in tracked(ROOT) if name.startswith(("pipeline/", "conf/"))}
+    assert not [
+        n for n in names if n.startswith(("benchmarks", "CHANGELOG", ".ci", "data/raw/swiss"))
+    ]
+    readme = (tmp_path / "README.md").read_text()
+    assert "`digits init` made it" in readme
+    assert all((tmp_path / link).exists() for link in re.findall(r"]\((.*?)\)", readme))
+    assert Project(tmp_path).run("git", "branch", "--show-current") == "main\n"
     assert Project(tmp_path).changes() == "?? notes.txt\n"
 
 
@@ -40,7 +49,7 @@ def test_init_refuses_files_that_it_or_the_first_run_would_overwrite(command, tm
 
 @pytest.mark.slow
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_installed_copy_writes_the_very_files_of_a_clone(tmp_path, route):
+def test_an_installed_copy_writes_the_files_that_a_checkout_writes(tmp_path, route):
     source, outside = Project.from_checkout(tmp_path / "source"), Project(tmp_path)
     source.commit()
     outside.run(sys.executable, "-m", "venv", "venv")
@@ -55,9 +64,12 @@ def test_an_installed_copy_writes_the_very_files_of_a_clone(tmp_path, route):
 
     project = Project(tmp_path / "new")
     project.environment["PATH"] = f"{tmp_path / 'venv/bin'}:{project.environment['PATH']}"
-    assert tracked(project.path) == tracked(source.path)
+    source.digits("init", "../expected")
+    assert tracked(project.path) == tracked(tmp_path / "expected")
     for name in tracked(project.path):
-        assert (project.path / name).read_bytes() == (source.path / name).read_bytes(), name
+        assert (project.path / name).read_bytes() == (tmp_path / "expected" / name).read_bytes(), (
+            name
+        )
     if route == "git":
         return
     project.edit("params.yaml", "recipe: default", "recipe: bigmoyan")
@@ -66,5 +78,7 @@ def test_an_installed_copy_writes_the_very_files_of_a_clone(tmp_path, route):
     assert changes["metrics/scores.json"]["errors"]["diff"] > 500
     assert "A is better" in project.run("digits", "compare", "HEAD")
     project.run("digits", "report")
+    assert " passed" in project.run(sys.executable, "-m", "pytest")
+    project.run(pip, "install", "--no-deps", "--editable", ".")
     code = "from pipeline.configuration.recipes import *; print(recipe_settings('best', {}))"
     assert "epochs=100" in outside.run(tmp_path / "venv/bin/python", "-c", code)

@@ -25,6 +25,7 @@ PACKAGE_OF = {
     "cv2": "opencv-python-headless",
     "hydra": "hydra-core",
     "sklearn": "scikit-learn",
+    "vl_convert": "vl-convert-python",
     "yaml": "pyyaml",
 }
 
@@ -62,7 +63,7 @@ def imported_in(folder):
 
 @pytest.mark.parametrize(
     ("folder", "extras"),
-    [("pipeline", ["onnx", "ray"]), ("tests", ["test-slow"]), ("benchmarks", ["bench"])],
+    [("pipeline", ["onnx", "optuna", "ray"]), ("tests", ["test-slow"]), ("benchmarks", ["bench"])],
 )
 def test_every_imported_package_is_declared(folder, extras):
     modules = {name.partition(".")[0] for name in imported_in(folder)}

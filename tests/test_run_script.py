@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.project import ROOT, the_error
+from tests.systems import not_on_windows
 
 run = import_module("run")  # a script, and not a package to declare
 
@@ -37,9 +38,35 @@ def test_an_unsupported_python_gets_one_line(monkeypatch, version):
         run.require_a_supported_python()
 
 
+def test_an_intel_mac_is_told_its_newest_python(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="from 3.11 to 3.13"):
+        patch.setattr(sys, "version_info", (3, 14, 0))
+        patch.setattr(run.platform, "system", lambda: "Darwin")
+        patch.setattr(run.platform, "machine", lambda: "x86_64")
+        run.require_a_supported_python()
+
+
+@pytest.mark.slow
+@not_on_windows("a script's #! line")
+def test_a_moved_project_gets_a_working_environment(tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "installed_by_uv", lambda _: True)
+
+    def set_up(folder):
+        monkeypatch.setattr(run, "VENV", folder / ".venv")
+        monkeypatch.setattr(run, "PYTHON", folder / ".venv/bin/python")
+        (folder / ".venv/has-pipeline").unlink(missing_ok=True)  # as another ROOT would have it
+        run.set_up("pipeline")
+        return subprocess.check_output([folder / ".venv/bin/pip", "--version"], text=True)
+
+    set_up(tmp_path / "old place")
+    new = (tmp_path / "old place").rename(tmp_path / "new place")
+    assert str(new) in set_up(new)
+    assert not run.has_moved()
+
+
 def test_uv_is_told_where_pip_would_look(tmp_path, monkeypatch):
     (tmp_path / "pip.conf").write_text(
-        "[global]\nindex-url = file:///loses\nfind-links =\n  /a\n  /b\n"
+        "[global]\nquiet = 1\nindex-url = file:///loses\nfind-links =\n  /a\n  /b\n"
         "[install]\nextra-index-url = file:///extra\n"
     )
     for name in [name for name in os.environ if name.startswith("PIP_")]:

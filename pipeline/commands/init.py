@@ -1,4 +1,4 @@
-"""Writes a new project: the files of a clone, with git and DVC ready and a first commit."""
+"""Writes a new project: the files to work with, with git and DVC ready and a first commit."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ def run(folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, folder / name)
     try:
-        git("init", folder=folder)
+        git("init", "--initial-branch=main", folder=folder)
         git("add", "--force", "--", *files, folder=folder)
         # `dvc metrics diff` compares with the last commit, so there must be one.
         author = () if git_succeeds("var", "GIT_AUTHOR_IDENT", folder=folder) else _STAND_IN
@@ -37,7 +37,7 @@ def run(folder: Path) -> None:
 def _project_files() -> dict[Path, Path]:
     """Each file's place in a project, and where it is now."""
     manifest = tomllib.loads((PROJECT_FILES / "pyproject.toml").read_text("utf-8"))
-    files = {}
+    files = {Path("README.md"): Path(__file__).with_name("init_readme.md")}
     for name in manifest["tool"]["hatch"]["build"]["targets"]["sdist"]["only-include"]:
         root = PACKAGE.parent if name == PACKAGE.name else PROJECT_FILES
         for path in [root / name, *(root / name).rglob("*")]:
