@@ -36,6 +36,7 @@ warp: # random distortions, drawn afresh in each epoch
   elastic: null
 
 model:
+  convolutions: null # filters in each block, such as [32, 64]; they come before `hidden`
   hidden: null # units in each hidden layer, such as [256, 64]
   activation: null # relu, leaky_relu, sigmoid or tanh
   batch_norm: null # true or false, for every hidden layer
@@ -44,7 +45,7 @@ model:
   input_range: null
   deskew: null
   rescale: null
-  features: null # pixels or directions
+  features: null # pixels, directions or fine_directions
 
 train:
   epochs: null

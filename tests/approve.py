@@ -31,7 +31,7 @@ def cases():
         changes = {name: ({"activation": name}, {}) for name in ACTIVATIONS}
         changes |= {name: ({}, {"loss": name}) for name in LOSSES}
         for name, kind in LAYERS.items():
-            if size >= kind.smallest_batch:
+            if size >= kind.smallest_batch and not (kind.takes_pictures or name == "unflatten"):
                 changes[f"a {name} layer"] = {"hidden": (300, {"kind": name}, 20)}, {}
                 changes[f"a {name} layer first"] = {"hidden": ({"kind": name}, 20)}, {}
         for name, optimiser in OPTIMISERS.items():
@@ -39,6 +39,10 @@ def cases():
             changes[name] = {"input_range": (0.01, 1)}, usual
             more = {"momentum": 0.5, "weight_decay": 0.01, "dropout": 0.2}
             changes[f"{name} with all its settings"] = {"hidden": (420, 170)}, usual | more
+        changes["convolutions"] = (
+            {"convolutions": (5, 16), "batch_norm": size > 1, "hidden": ()},
+            {},
+        )
         changes["no hidden layer"] = {"hidden": ()}, {}
         changes["Rashid's rule"] = (
             {"hidden": (300,), "activation": "sigmoid", "biases": False, "input_range": (0.01, 1)},

@@ -12,7 +12,7 @@ from pipeline.network.losses import LOSSES
 from pipeline.numerics.batches import Step
 from tests.oracle import numerical_gradient
 
-BATCH, WIDTH = 6, 12
+BATCH, ROW, PICTURE = 6, (16,), (5, 4, 2)
 
 
 def in_float64(formula):
@@ -47,17 +47,18 @@ def check_loss(name):
         np.testing.assert_allclose(found, numerical, 1e-4, 1e-6, err_msg=f"{name}'s gradient")
 
 
-def check_layer(kind, step):
+def check_layer(kind, step, inputs=None):
     """The loss is a random weighted sum of the outputs, so those weights are the error."""
     rng, layer = np.random.default_rng(0), LAYERS[kind]()
 
     def normal(*shape):
         return rng.standard_normal(shape).astype(np.float32)
 
-    shape = layer.connect((WIDTH,), lambda *shape: normal(*shape) / 3)
+    inputs = inputs or (PICTURE if layer.takes_pictures else ROW)
+    shape = layer.connect(inputs, lambda *shape: normal(*shape) / 3)
     for array in layer.arrays().values():  # ones and zeros would hide a missing factor
         array += 0.3 * rng.random(array.shape, np.float32)
-    x, error = normal(BATCH, WIDTH), normal(BATCH, *shape)
+    x, error = normal(BATCH, *inputs), normal(BATCH, *shape)
     y = layer.forward(x, step)
     assert y.shape == error.shape, f"{kind}'s build returns another shape than its forward"
     shared = [x, y, error]
@@ -97,6 +98,12 @@ def test_a_loss(name):
 @pytest.mark.parametrize("kind", LAYERS)
 def test_a_layer(kind, mode):
     check_layer(kind, STEPS[mode])
+
+
+@pytest.mark.parametrize("mode", STEPS)
+@pytest.mark.parametrize("kind", ["activation", "batch_norm"])
+def test_a_layer_for_rows_that_takes_pictures_too(kind, mode):
+    check_layer(kind, STEPS[mode], PICTURE)
 
 
 def test_a_slope_or_gradient_that_is_slightly_wrong_is_found(monkeypatch):

@@ -11,7 +11,7 @@ from PIL import Image
 from pipeline.analysis.backquery import back_query, gradient_ascent, is_invertible
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.base.digits import Digits
-from pipeline.base.preparation import DIRECTIONS, GRID
+from pipeline.base.preparation import DIRECTIONS, GRIDS
 from pipeline.images.augmentation import with_rotations
 from pipeline.images.features import features
 from pipeline.images.warping import Warps
@@ -68,7 +68,8 @@ def planes(network: Network, train: Digits) -> list[Tile]:
     if network.preparation.features == "pixels":
         return []
     digit = seen_by(network, train.images[:1])
-    grids = features(digit, "directions").reshape(GRID, GRID, DIRECTIONS).transpose(2, 0, 1)
+    kind = network.preparation.features
+    grids = features(digit, kind).reshape(GRIDS[kind], -1, DIRECTIONS).transpose(2, 0, 1)
     return [_ink(digit[0], str(train.labels[0])), *map(_ink, grids, _ARROWS)]
 
 

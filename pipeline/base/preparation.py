@@ -11,13 +11,14 @@ import numpy as np
 from pipeline.base.files import write_json
 
 MNIST_SIDE = 28
-GRID, DIRECTIONS = 7, 8  # of images/directions.py
+DIRECTIONS = 8  # of images/directions.py
+GRIDS = {"directions": 7, "fine_directions": 14}  # the side of each direction's plane
 
 _FILE = "preparation.json"
 _CHOICES = {
     "deskew": (False, True),
     "rescale": (False, True),
-    "features": ("pixels", "directions"),
+    "features": ("pixels", *GRIDS),
     "framing": ("mnist", "as_is"),
     "ink": ("auto", "high", "low", "as_is"),
     "tall": (False, True),
@@ -70,7 +71,7 @@ class Preparation:
 
 
 def feature_count(kind: str, side: int) -> int:
-    return side * side if kind == "pixels" else GRID * GRID * DIRECTIONS
+    return side * side if kind == "pixels" else GRIDS[kind] ** 2 * DIRECTIONS
 
 
 def save_preparation(preparation: Preparation, folder: Path) -> None:

@@ -5,6 +5,7 @@ from pipeline.network.activations import ACTIVATIONS
 from pipeline.network.layers import layer_from
 from pipeline.network.losses import LOSSES
 from pipeline.settings.schema import Settings
+from pipeline.training.initial import picture_layers
 from pipeline.training.optimisers import OPTIMISERS
 from pipeline.training.schedule import SCHEDULES
 
@@ -24,3 +25,7 @@ def check_choices(settings: Settings) -> None:
                 layer_from(entry)
     except UserError as error:
         raise UserError(f"model.hidden: {error}") from None
+    try:
+        picture_layers(settings.model)
+    except UserError as error:
+        raise UserError(f"model.convolutions: {error}") from None

@@ -11,7 +11,7 @@ import numpy as np
 from numba import float32, uint8
 
 from pipeline.base.arrays import Floats, Pixels
-from pipeline.base.preparation import DIRECTIONS, GRID, MNIST_SIDE
+from pipeline.base.preparation import DIRECTIONS, MNIST_SIDE
 from pipeline.images.stacks import DEPTH
 from pipeline.numerics.kernels.blur import add_blurred_row
 from pipeline.numerics.kernels.compiler import compiled, given, leaf
@@ -26,21 +26,21 @@ _ROOT_TWO, _ZERO, _FULL = np.float32(math.sqrt(2)), np.float32(0), np.float32(25
 _PLANES = DIRECTIONS * DEPTH
 
 
-def directions(stacks: Pixels) -> Pixels:
+def directions(stacks: Pixels, grid: int) -> Pixels:
     """From (stacks, pixels, DEPTH) to (stacks, features, DEPTH).
 
-    The features are in the order of (GRID, GRID, DIRECTIONS).
+    The features are in the order of (grid, grid, DIRECTIONS).
     """
-    out = np.empty((len(stacks), GRID * GRID * DIRECTIONS, DEPTH), np.uint8)
-    _directions(out, stacks, blur_weights(math.isqrt(stacks.shape[1])))
+    out = np.empty((len(stacks), grid * grid * DIRECTIONS, DEPTH), np.uint8)
+    _directions(out, stacks, blur_weights(math.isqrt(stacks.shape[1]), grid))
     return out
 
 
 @cache
-def blur_weights(side: int) -> Floats:
-    """(GRID, side): each pixel's weight at each grid point, along one axis. It is a bell curve."""
-    cell = _SPAN * side / GRID
-    points = (np.arange(GRID) - (GRID - 1) / 2) * cell + (side - 1) / 2
+def blur_weights(side: int, grid: int) -> Floats:
+    """(grid, side): each pixel's weight at each grid point, along one axis. It is a bell curve."""
+    cell = _SPAN * side / grid
+    points = (np.arange(grid) - (grid - 1) / 2) * cell + (side - 1) / 2
     reach = max(_REACH * cell, 1.0)  # in a tiny picture, at least to the next pixel
     distances = (np.arange(side) - points[:, np.newaxis]) / reach
     bell = np.square(np.maximum(0, 1 - distances * distances)) * (15 / 16 / reach)
@@ -50,9 +50,9 @@ def blur_weights(side: int) -> Floats:
 
 @compiled(uint8[:, :, ::1], given(uint8, 3), given(float32, 2))
 def _directions(out: Pixels, stacks: Pixels, weights: Floats) -> None:
-    side = weights.shape[1]
+    grid, side = weights.shape
     ink = scratch(3, (side + 2) * DEPTH)  # three rows of the pictures in turn, with a blank margin
-    planes, blurred = scratch(side, _PLANES), scratch(GRID * GRID, _PLANES)
+    planes, blurred = scratch(side, _PLANES), scratch(grid * grid, _PLANES)
     for n in range(len(stacks)):
         ink[:], blurred[:] = 0, 0
         _copy_row(ink, stacks[n], 0, side)
@@ -60,7 +60,7 @@ def _directions(out: Pixels, stacks: Pixels, weights: Floats) -> None:
             _copy_row(ink, stacks[n], y + 1, side)
             _split_gradients(planes, ink, y)
             add_blurred_row(blurred, planes, _PLANES, weights, y)
-        for point in range(GRID * GRID):
+        for point in range(grid * grid):
             sums, features = (
                 pointer_to(blurred, point, 0),
                 pointer_to(out[n], point * DIRECTIONS, 0),

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.digits import flat
-from pipeline.base.preparation import feature_count
+from pipeline.base.preparation import GRIDS, feature_count
 from pipeline.images.directions import directions
 from pipeline.images.stacks import DEPTH, stacked, unstack
 from pipeline.images.warping import Warps
@@ -27,7 +27,7 @@ def features(
         stacks = stacked(images[part])
         if warps:
             stacks = warps.applied(stacks, part.start // DEPTH)
-        unstack(directions(stacks) if kind == "directions" else stacks, rows[part])
+        unstack(directions(stacks, GRIDS[kind]) if kind in GRIDS else stacks, rows[part])
 
     share_out(fill, len(images))
     return rows

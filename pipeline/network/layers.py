@@ -16,6 +16,7 @@ from pipeline.base.errors import UserError
 from pipeline.network.activations import ACTIVATIONS, times
 from pipeline.numerics.batches import Step
 from pipeline.numerics.formulas import elementwise, flushed
+from pipeline.numerics.pictures import channel_sums
 from pipeline.numerics.products import OuterProduct, affine, matmul
 from pipeline.numerics.sums import column_sums, row_sums, softmax
 from pipeline.settings.checking import checked_options
@@ -34,6 +35,7 @@ class Layer:
 
     kind: ClassVar[str]  # the class's name, in lower case with underscores
     smallest_batch: ClassVar[int] = 1
+    takes_pictures: ClassVar[bool] = False  # only, and not rows; see convolutions.py
 
     def __init_subclass__(cls, listed: bool = True) -> None:
         dataclass(eq=False)(cls)
@@ -54,7 +56,7 @@ class Layer:
         return {}
 
     def backward(self, error: Floats) -> Floats:
-        """Return the loss's gradient with respect to the input."""
+        """Return the loss's gradient with respect to the input. It is called after `gradients`."""
         raise NotImplementedError
 
     def onnx(self) -> str | None:
@@ -110,8 +112,7 @@ class Dense(Layer):
     units: Width = 100
 
     def build(self, shape: Shape, draw: Draw) -> Shape:
-        [inputs] = shape
-        self.weights = draw(inputs, self.units)
+        self.weights = draw(_row(shape, self), self.units)
         self.biases = np.zeros(self.units, np.float32)
         return (self.units,)
 
@@ -157,6 +158,9 @@ class Activation(Layer):
 class Softmax(Layer):
     """Each sample's numbers become probabilities."""
 
+    def build(self, shape: Shape, draw: Draw) -> Shape:
+        return (_row(shape, self),)
+
     def forward(self, x: Floats, step: Step | None) -> Floats:
         self.y = softmax(x)
         return self.y
@@ -172,47 +176,48 @@ class BatchNorm(Layer):
     """Ioffe and Szegedy's: each unit is brought to mean 0 and variance 1, then scaled and shifted.
 
     Training takes the mean and variance of the batch. Predicting takes their running averages.
+    In a picture, a channel is one unit, and each pixel counts as a sample.
     """
 
     smallest_batch = 2
 
     def build(self, shape: Shape, draw: Draw) -> Shape:
-        self.scale, self.shift = np.ones(shape, np.float32), np.zeros(shape, np.float32)
-        self.mean, self.variance = np.zeros(shape, np.float32), np.ones(shape, np.float32)
+        self.scale, self.shift = np.ones(shape[-1], np.float32), np.zeros(shape[-1], np.float32)
+        self.mean, self.variance = np.zeros(shape[-1], np.float32), np.ones(shape[-1], np.float32)
         return shape
 
     def forward(self, x: Floats, step: Step | None) -> Floats:
-        mean: Any = self.mean
+        self.count = x.size // x.shape[-1]
+        self.uses_batch = step is not None and len(x) > 1  # an epoch may end with a single sample
+        mean: Any = channel_sums(x) / self.count if self.uses_batch else self.mean
+        self.centred = self._minus(x, mean)
         variance: Any = self.variance
-        count = len(x)
-        self.uses_batch = step is not None and count > 1  # an epoch may end with a single sample
         if self.uses_batch:
-            mean = column_sums(x) / count
-            variance = column_sums(self._squared_deviation(x, mean)) / count
+            variance = channel_sums(self.centred, self.centred) / self.count
             self._follow(self.mean, mean)
-            self._follow(self.variance, variance * (count / (count - 1)))
+            self._follow(self.variance, variance * (self.count / (self.count - 1)))
         self.factor = self._inverse_deviation(variance)
-        self.normal = self._normalised(x, mean, self.factor)
-        return self._scaled(self.normal, self.scale, self.shift)
+        return self._scaled(self.centred, self.factor * self.scale, self.shift)
 
     def gradients(self, error: Floats) -> Gradients:
-        return {"scale": column_sums(error * self.normal), "shift": column_sums(error)}
+        by_scale, by_shift = channel_sums(error, self.centred) * self.factor, channel_sums(error)
+        # Each input also moves the batch's mean and variance, which takes two terms off its error.
+        share = 1 / self.count if self.uses_batch else 0
+        self.terms = by_shift * share, by_scale * self.factor * share
+        return {"scale": by_scale, "shift": by_shift}
 
     def backward(self, error: Floats) -> Floats:
-        if not self.uses_batch:
-            return error * (self.scale * self.factor)
-        # Each input also moves the batch's mean and variance, which takes two terms off its error.
-        sums, count = self.gradients(error), len(error)
-        terms = sums["shift"] / count, sums["scale"] / count
-        return self._passed_back(error, self.normal, *terms, self.scale * self.factor)
+        return self._passed_back(error, self.centred, *self.terms, self.factor * self.scale)
 
     def onnx(self) -> str:
-        return "y = BatchNormalization <epsilon = 1e-5> (x, scale, shift, mean, variance)"
+        operator, arrays = "BatchNormalization <epsilon = 1e-5>", "scale, shift, mean, variance"
+        if len(self.input_shape) == 1:
+            return f"y = {operator} (x, {arrays})"
+        return in_onnxs_order(operator, arrays)
 
-    _squared_deviation = staticmethod(elementwise(lambda x, mean: (x - mean) ** 2))
+    _minus = staticmethod(elementwise(lambda x, mean: x - mean))
     _inverse_deviation = staticmethod(elementwise(lambda variance: 1 / np.sqrt(variance + 1e-5)))
-    _normalised = staticmethod(elementwise(lambda x, mean, factor: (x - mean) * factor))
-    _scaled = staticmethod(elementwise(lambda normal, scale, shift: normal * scale + shift))
+    _scaled = staticmethod(elementwise(lambda centred, factor, shift: centred * factor + shift))
 
     @staticmethod
     @elementwise
@@ -222,9 +227,24 @@ class BatchNorm(Layer):
     @staticmethod
     @elementwise
     def _passed_back(
-        error: Floats, normal: Floats, by_mean: Floats, by_variance: Floats, factor: Floats
+        error: Floats, centred: Floats, by_mean: Floats, by_variance: Floats, factor: Floats
     ) -> Floats:
-        return (error - by_mean - normal * by_variance) * factor
+        return (error - by_mean - centred * by_variance) * factor
+
+
+def _row(shape: Shape, layer: Layer) -> int:
+    if len(shape) != 1:
+        raise UserError(f"{layer} takes rows and not pictures, so it belongs in model.hidden")
+    return shape[0]
+
+
+def in_onnxs_order(operator: str, *others: str) -> str:
+    """Return operators that apply one to the picture `x`. ONNX has the channels before the rows."""
+    return f"""
+        planes = Transpose <perm = [0, 3, 1, 2]> (x)
+        result = {operator} ({", ".join(["planes", *others])})
+        y = Transpose <perm = [0, 2, 3, 1]> (result)
+    """
 
 
 def activation_layer(name: str) -> Layer:

@@ -1,5 +1,6 @@
 """Pictures as rows of inputs, a batch at a time."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from pipeline.numerics.running import on_all_cores, this_thread
 Scaling = tuple[np.float32, np.float32]  # input = pixel * scale + blank
 
 _SAMPLES_AT_ONCE = 64  # small batches have their inputs made together
-_ROWS_PER_THREAD = 192  # in classifying
+_ROWS_PER_THREAD, _NUMBERS_PER_THREAD = 192, 2**19  # in a layer, when classifying
 _WEIGHTS_IN_A_CACHE = 250_000  # up to this, each core can keep them all
 
 
@@ -71,12 +72,14 @@ def as_inputs(pixels: Pixels, chosen: Integers, scaling: Scaling) -> Floats:
 
 def forward_in_batches(network: Any, pixels: Pixels, scaling: Scaling, out: Floats) -> None:
     """Fill `out` with `network.forward` of the rows as inputs, in batches that fit the caches."""
+    largest = max(math.prod(layer.output_shape) for layer in network.layers)
+    rows = max(1, min(_ROWS_PER_THREAD, _NUMBERS_PER_THREAD // largest))
     team: AbstractContextManager[Any] = nullcontext()
-    if len(pixels) > 2 * _ROWS_PER_THREAD:  # then threads pay, and so does a good layout
+    if len(pixels) > 2 * rows:  # then threads pay, and so does a good layout
         network = network.with_arrays(working_copy)
         team = on_all_cores(by_samples=sum(w.size for w in network.weights) < _WEIGHTS_IN_A_CACHE)
     with team:
-        size = _ROWS_PER_THREAD * max(2, this_thread.runner.threads)
+        size = rows * max(2, this_thread.runner.threads)
         for start in range(0, len(pixels), size):
             chosen = np.arange(start, min(start + size, len(pixels)))
             out[start : start + size] = network.forward(as_inputs(pixels, chosen, scaling))

@@ -1,6 +1,8 @@
 """Runs a kernel, on this thread or on a team. replay/tape.py notes it for later instead."""
 
+import math
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -10,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.base.arrays import Floats, Integers, Pixels
-from pipeline.numerics.memory import LINE
+from pipeline.numerics.memory import LINE, zeros
 from pipeline.numerics.threads import thread_count
 
 MOST_MATRICES = 8
@@ -54,18 +56,25 @@ class Runner:
     background: Any = None  # see background.py
 
     def __init__(self, threads: int = 1, by_samples: bool = False) -> None:
-        self._sign = -1 if by_samples else 1  # see kernels/sharing.py
+        self._by_samples = by_samples
         self.threads, self.team = threads, kernels("team").Team()
+        self._blocks: list[list[Any]] = []
         self._make, self._board = kernels("team").make.machine_code(), self.team.board
 
     def run(
-        self, kernel: Kernel, matrices: Any, work: int = 0, formula: Kernel | None = None
+        self,
+        kernel: Kernel,
+        matrices: Any,
+        work: int = 0,
+        formula: Kernel | None = None,
+        by_samples: bool = False,
     ) -> None:
         """`work` says whether threads would pay; without it, the kernel is not divided."""
         parts, count = 1, len(matrices)
         if work > _LEAST_WORK_PER_THREAD:
             self.team.recruit(parts := self.parts_for(work))
-            parts *= self._sign
+            if by_samples or self._by_samples:
+                parts = -parts  # see kernels/sharing.py
         # Each matrix that Python passes takes time, and most kernels have four at most.
         if count > 4:
             write_call(self.team.call, kernel, matrices, formula, parts)
@@ -81,6 +90,23 @@ class Runner:
         if rows == 1:  # NumPy is quicker, and one row need not start on a line
             return np.empty((1, columns + LINE), FLOAT32)[:, :columns]
         return kernels("packing").new_matrix(rows, columns)
+
+    def new_array(self, *shape: int) -> Floats:
+        """Return room with no gaps. It is used again once nothing refers to it.
+
+        The system takes large blocks back when they are freed, and is slow to hand them out again.
+        """
+        size = math.prod(shape)
+        for entry in self._blocks:
+            block, user = entry
+            if size <= len(block) <= 2 * size and user() is None:
+                break
+        else:
+            self._blocks.append(entry := [block := zeros(size), None])
+        # Every view of this array refers to it, and not to the block.
+        array = np.frombuffer(block.data, FLOAT32, size)
+        entry[1] = weakref.ref(array)
+        return array.reshape(shape)
 
     def inputs(self, pixels: Pixels, chosen: Integers, scaling: tuple[Any, Any]) -> Floats:
         x = self.new_matrix(len(chosen), pixels.shape[1])

@@ -8,7 +8,15 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from pipeline.numerics.products import OuterProduct
-from pipeline.numerics.running import FLOAT32, MOST_MATRICES, NOTHING, Kernel, kernels, this_thread
+from pipeline.numerics.running import (
+    FLOAT32,
+    MOST_MATRICES,
+    NOTHING,
+    Kernel,
+    by_rows,
+    kernels,
+    this_thread,
+)
 
 _NARROW = 64  # rows shorter than this make poor use of vectors
 
@@ -195,7 +203,7 @@ class Formula(Kernel):
         shape, matrices, product = arguments[self._arrays[0]].shape, [], None
         is_a_row = len(shape) == 1
         if not (is_a_row or len(shape) == 2):
-            return NotImplemented
+            return self._apply_to_pictures(arguments, shape)
         for n in self._arrays:
             array = arguments[n]
             if type(array) is OuterProduct:
@@ -227,6 +235,31 @@ class Formula(Kernel):
         else:
             product.feed(self, *all_matrices)
         return result[0] if is_a_row and result is not None else result
+
+    def _apply_to_pictures(self, arguments: Sequence[Any], shape: tuple[int, ...]) -> Any:
+        """A row of pixels is one long row of numbers, along which a channel's number repeats."""
+        if len(shape) < 3 or 0 in shape or self._changed or not self._returns:
+            return NotImplemented
+        matrices, columns = [], shape[-2] * shape[-1]
+        for n in self._arrays:
+            array = arguments[n]
+            if type(array) is not np.ndarray or array.dtype != FLOAT32:
+                return NotImplemented
+            if array.shape == shape:
+                matrices.append(by_rows(array.reshape(-1, columns)))
+            elif array.shape == shape[-1:]:
+                matrices.append(array[None].repeat(shape[-2], axis=0).reshape(1, -1))
+            else:
+                return NotImplemented
+        runner = this_thread.runner
+        numbers, result = (
+            runner.row_of([arguments[n] for n in self._numbers]),
+            runner.new_array(*shape),
+        )
+        runner.run(
+            self, (numbers, result.reshape(-1, columns), *matrices), result.size, by_samples=True
+        )
+        return result
 
 
 def _is_whole(matrix: Any, shape: tuple[int, ...]) -> bool:

@@ -128,7 +128,7 @@ def _wanted(kind: Any) -> str:
     if origin in (Union, UnionType):
         return ", or ".join(map(_wanted, parts))
     if origin is dict:
-        return "a layer such as {kind: batch_norm}"
+        return "a mapping such as {kind: batch_norm}"
     if origin is Literal:
         return f"one of {', '.join(parts)}"
     if origin is tuple:

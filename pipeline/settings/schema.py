@@ -25,6 +25,9 @@ Input = Annotated[float, Range(-255, 255)]
 Level = Annotated[float, Range(-1e12, 1e12)]
 Distance = Annotated[float, Range(0, 100)]
 Width = Annotated[int, Range(1, 65_536)]
+Filters = Annotated[int, Range(1, 4096)]
+KernelSize = Annotated[int, Range(1, 31)]
+Padding = Annotated[int, Range(0, 30)]
 RuleOfThumb = Annotated[str, Pattern(r"log2|sqrt(\+\d)?", "log2, sqrt or sqrt+1 to sqrt+9")]
 LayerEntry = dict[str, Any]  # `kind` names a class in network/layers.py, and the rest its options
 
@@ -66,6 +69,16 @@ class Warp:
 
 
 @dataclass(frozen=True)
+class Block:
+    """An entry of `model.convolutions` that is a mapping with no `kind`."""
+
+    filters: Filters = 32
+    kernel: KernelSize = 3
+    padding: Padding | None = None  # without it, an odd kernel keeps the picture's size
+    pool: KernelSize = 2  # 1 for none
+
+
+@dataclass(frozen=True)
 class Model:
     hidden: tuple[Width | RuleOfThumb | LayerEntry, ...] = (100,)
     activation: str = "relu"  # a name in network/activations.py
@@ -75,7 +88,8 @@ class Model:
     input_range: tuple[Input, Input] = (0.0, 1.0)
     deskew: bool = False
     rescale: bool = False
-    features: Literal["pixels", "directions"] = "pixels"
+    features: Literal["pixels", "directions", "fine_directions"] = "pixels"
+    convolutions: tuple[Filters | LayerEntry, ...] = ()  # these come before `hidden`
 
 
 @dataclass(frozen=True)

@@ -24,11 +24,12 @@ class Dropout(Layer, listed=False):
 
 
 def with_dropout(layers: list[Layer], share: float) -> list[Layer]:
-    """Return the layers with dropout after each hidden activation."""
+    """Return the layers with dropout after each hidden activation, except on pictures."""
     result, number = [], 0
     for layer in layers:
         result.append(layer)
-        if share and isinstance(layer, Activation) and layer is not layers[-1]:
+        is_hidden = isinstance(layer, Activation) and layer is not layers[-1]
+        if share and is_hidden and len(layer.output_shape) == 1:
             result.append(Dropout(share, number))
             result[-1].connect(layer.output_shape, no_weights)
             number += 1

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import replace
-from itertools import count
+from itertools import count, groupby
 
 import numpy as np
 
 from pipeline.base.arrays import Doubles, Floats
 from pipeline.base.errors import UserError
-from pipeline.base.preparation import Preparation, feature_count
+from pipeline.base.preparation import DIRECTIONS, Preparation, feature_count
+from pipeline.network.convolutions import Convolution, Flatten, MaxPooling, Unflatten
 from pipeline.network.layers import (
     Activation,
     BatchNorm,
@@ -24,7 +25,8 @@ from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
 from pipeline.numerics.elementary import log
 from pipeline.numerics.random import Stream
-from pipeline.settings.schema import Model
+from pipeline.settings.checking import checked_options
+from pipeline.settings.schema import Block, Model
 
 MAX_WEIGHTS = 200_000_000
 
@@ -43,10 +45,13 @@ def initial_network(
 
     def built(draw: Draw) -> Network:
         output = Dense(classes), activation_layer(LOSSES[loss].output)
-        layers = [*_hidden_layers(model, inputs, classes), *output]
-        shape: Shape = (inputs,)
-        for layer in layers:
-            shape = layer.connect(shape, draw)
+        layers = [*picture_layers(model), *_hidden_layers(model, inputs, classes), *output]
+        shapes: list[Shape] = [(inputs,)]
+        try:
+            for layer in layers:
+                shapes.append(layer.connect(shapes[-1], draw))
+        except UserError as error:
+            raise UserError(f"{error}{_sides(shapes)}") from None
         return Network(layers, preparation)
 
     def random_weights(inputs: int, units: int) -> Floats:
@@ -54,8 +59,39 @@ def initial_network(
         return _draw(model.init, stream, inputs, units).astype(np.float32)
 
     if (size := sum(weights.size for weights in built(no_weights).weights)) > MAX_WEIGHTS:
-        raise UserError(f"model.hidden makes {size:,} weights; the limit is {MAX_WEIGHTS:,}")
+        raise UserError(
+            f"model.hidden and model.convolutions make {size:,} weights; the limit is {MAX_WEIGHTS:,}"
+        )
     return built(random_weights)
+
+
+def picture_layers(model: Model) -> list[Layer]:
+    """Return the layers for `model.convolutions`, not yet built."""
+    layers: list[Layer] = []
+    for entry in model.convolutions:
+        if isinstance(entry, dict) and "kind" in entry:
+            layers.append(layer_from(entry))
+            continue
+        block = (
+            checked_options(Block, entry, "a block") if isinstance(entry, dict) else Block(entry)
+        )
+        padding = (block.kernel - 1) // 2 if block.padding is None else block.padding
+        layers.append(Convolution(block.filters, block.kernel, padding))
+        if block.pool > 1:
+            layers.append(MaxPooling(block.pool))
+        layers += _ending(model)
+    channels = 1 if model.features == "pixels" else DIRECTIONS
+    return [Unflatten(channels), *layers, Flatten()] if layers else []
+
+
+def _ending(model: Model) -> list[Layer]:
+    return [*([BatchNorm()] if model.batch_norm else []), Activation(model.activation)]
+
+
+def _sides(shapes: list[Shape]) -> str:
+    sides = [side for side, _ in groupby(f"{s[0]}x{s[1]}" for s in shapes if len(s) == 3)]
+    advice = "; in model.convolutions, use fewer blocks, more padding or less pooling"
+    return f". The picture shrinks from {' to '.join(sides)}{advice}" if sides[1:] else ""
 
 
 def _hidden_layers(model: Model, inputs: int, classes: int) -> list[Layer]:
@@ -65,9 +101,7 @@ def _hidden_layers(model: Model, inputs: int, classes: int) -> list[Layer]:
             layers.append(layer_from(entry))
             continue
         layers.append(Dense(hidden_units(entry, inputs, classes)))
-        if model.batch_norm:
-            layers.append(BatchNorm())
-        layers.append(Activation(model.activation))
+        layers += _ending(model)
     return layers
 
 

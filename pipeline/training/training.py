@@ -93,8 +93,9 @@ class Training:
         learner, loss, squared_error, correct, samples = self.learner, 0.0, 0.0, 0, 0
         first_layer = learner.network.layers[0].arrays()
         sparse = first_layer.get("weights") if learner.optimiser.is_sparse else None
+        has_pictures = any(layer.takes_pictures for layer in learner.network.layers)
         # This is `loop.learn(learner, batches)`, without the time that Python adds to each step.
-        results = results_of(loop.learn, learner, batches, self._changing(), sparse)
+        results = results_of(loop.learn, learner, batches, self._changing(), sparse, has_pictures)
         with np.errstate(all="ignore"), closing(results):  # `run_epoch` reports an overflow
             for outputs, targets in results:
                 loss = add_up(loss, learner.loss.value(outputs, targets))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.base.preparation import Preparation
+from pipeline.base.preparation import GRIDS, Preparation
 from pipeline.images.directions import FLOOR, GAIN, blur_weights
 from pipeline.images.moments import LEAST_SPREAD, LEAST_VARIANCE, MOST_SLANT, SPREAD
 
@@ -95,9 +95,9 @@ def preparation_steps(preparation: Preparation) -> tuple[list[str], dict[str, An
         constants |= _moment_constants(preparation)
     else:
         steps.append("pixels = Identity (given)")
-    if preparation.features == "directions":
+    if preparation.features in GRIDS:
         steps.append(_DIRECTIONS)
-        constants |= _direction_constants(preparation.side)
+        constants |= _direction_constants(preparation.side, GRIDS[preparation.features])
     else:
         steps.append("features = Identity (pixels)")
     steps.append(
@@ -129,7 +129,7 @@ def _moment_constants(preparation: Preparation) -> dict[str, Any]:
     }
 
 
-def _direction_constants(side: int) -> dict[str, Any]:
+def _direction_constants(side: int, grid: int) -> dict[str, Any]:
     gx = np.outer([1, 2, 1], [-1, 0, 1])
     gy, filters = gx.T, []
     for _ in range(4):  # a direction along an axis and a diagonal one, then a quarter turn
@@ -139,8 +139,8 @@ def _direction_constants(side: int) -> dict[str, Any]:
     return {
         "first_filters": first,
         "second_filters": second,
-        "blur_down": blur_weights(side),
-        "blur_across": blur_weights(side).T,
+        "blur_down": blur_weights(side, grid),
+        "blur_across": blur_weights(side, grid).T,
         "gain": GAIN,
         "floor": FLOOR,
         "least_feature": np.float32(0),

@@ -5,6 +5,7 @@ has (AVX-512, AVX2, SSE, NEON), and each lane is computed as it would be alone. 
 bounds: the caller makes sure that a row has room.
 """
 
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
@@ -28,6 +29,7 @@ class Lanes(types.Type):
 
     def __init__(self, count: int) -> None:
         self.lines, self.vector = -(-count // LINE), ir.VectorType(ir.FloatType(), min(count, LINE))
+        self.array = ir.ArrayType(self.vector, self.lines)
         super().__init__(f"Lanes({count})")
 
     # These write LLVM instructions.
@@ -41,13 +43,24 @@ class Lanes(types.Type):
             builder.store(builder.extract_value(lanes, n), line, align=4)
 
     def fma(self, builder: Any, factor: Any, b: Any, c: Any) -> Any:
-        first = builder.insert_element(self.vector(ir.Undefined), factor, cgutils.int32_t(0))
-        factors = shuffled(builder, first, first, [0] * self.vector.count)
-        pairs = zip(cgutils.unpack_tuple(builder, b), cgutils.unpack_tuple(builder, c), strict=True)
+        if factor.type == ir.FloatType():
+            line = _repeated(builder, factor, self.vector.count)
+            factor = cgutils.pack_array(builder, [line] * self.lines)
+        lines = zip(*(cgutils.unpack_tuple(builder, x) for x in (factor, b, c)), strict=True)
         name = f"llvm.fma.v{self.vector.count}f32"
-        return cgutils.pack_array(
-            builder, [_call(builder, name, self.vector, factors, *pair) for pair in pairs]
-        )
+        return cgutils.pack_array(builder, [_call(builder, name, self.vector, *x) for x in lines])
+
+    def is_whole(self, builder: Any, count: Any) -> Any:
+        return builder.icmp_signed(">=", count, count.type(self.lines * LINE))
+
+    def masked_lines(
+        self, builder: Any, pointer: Any, count: Any
+    ) -> Iterator[tuple[Any, Any, Any]]:
+        """Yield each line's address, its alignment, and which of its lanes come before `count`."""
+        counts = _repeated(builder, builder.trunc(count, cgutils.int32_t), LINE)
+        for n, line in enumerate(self._lines_at(builder, pointer)):
+            places = counts.type(list(range(n * LINE, (n + 1) * LINE)))
+            yield line, cgutils.int32_t(4), builder.icmp_signed("<", places, counts)
 
     def _lines_at(self, builder: Any, pointer: Any) -> list[Any]:
         first = builder.bitcast(pointer, self.vector.as_pointer())
@@ -57,7 +70,7 @@ class Lanes(types.Type):
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.ArrayType(lanes.vector, lanes.lines))
+        super().__init__(manager, lanes, lanes.array)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -66,6 +79,12 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     matrix = context.make_array(kind)(context, builder, args[0])
     row, column = (context.cast(builder, args[n], signature.args[n], types.intp) for n in (1, 2))
     return cgutils.get_item_pointer(context, builder, kind, matrix, [row, column])
+
+
+def _repeated(builder: Any, value: Any, count: int) -> Any:
+    empty = ir.VectorType(value.type, count)(ir.Undefined)
+    first = builder.insert_element(empty, value, cgutils.int32_t(0))
+    return shuffled(builder, first, first, [0] * count)
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -101,10 +120,74 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, row, column, lanes), generate
 
 
+@intrinsic(prefer_literal=True)
+def load_from(_: Any, pointer: Any, at: Any, lanes: Any, count: Any) -> Any:
+    """`pointer[at : at + lanes]`, for a constant `lanes`. Beyond `count`, it reads only zeros."""
+    kind = Lanes(lanes.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start, found = builder.gep(args[0], [args[1]]), cgutils.alloca_once(builder, kind.array)
+        with builder.if_else(kind.is_whole(builder, args[3]), likely=True) as (whole, partial):
+            with whole:
+                builder.store(kind.load(builder, start), found)
+            with partial:
+                lines = [
+                    _call(
+                        builder, "llvm.masked.load.v16f32.p0", kind.vector, *line, kind.vector(None)
+                    )
+                    for line in kind.masked_lines(builder, start, args[3])
+                ]
+                builder.store(cgutils.pack_array(builder, lines), found)
+        return builder.load(found)
+
+    return kind(pointer, types.intp, lanes, types.intp), generate
+
+
+@intrinsic
+def store_to(_: Any, pointer: Any, at: Any, lanes: Any, count: Any) -> Any:
+    """`pointer[at : at + count] = lanes[:count]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start = builder.gep(args[0], [args[1]])
+        with builder.if_else(lanes.is_whole(builder, args[3]), likely=True) as (whole, partial):
+            with whole:
+                lanes.store(builder, start, args[2])
+            with partial:
+                for n, line in enumerate(lanes.masked_lines(builder, start, args[3])):
+                    values = builder.extract_value(args[2], n)
+                    _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), values, *line)
+
+    return types.void(pointer, types.intp, lanes, types.intp), generate
+
+
+@intrinsic
+def filled(_: Any, value: Any) -> Any:
+    """One line, with `value` in every lane."""
+    lanes = Lanes(LINE)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.pack_array(builder, [_repeated(builder, args[0], LINE)])
+
+    return lanes(types.float32), generate
+
+
+@intrinsic
+def where_above(_: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+    """`np.where(a > b, yes, no)`, for one line."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b, yes, no = (builder.extract_value(lanes, 0) for lanes in args)
+        return cgutils.pack_array(
+            builder, [builder.select(builder.fcmp_ordered(">", a, b), yes, no)]
+        )
+
+    return a(a, b, yes, no), generate
+
+
 @intrinsic
 def fma(_: Any, factor: Any, b: Any, c: Any) -> Any:
-    """`factor * b + c`, rounded once. `b` and `c` are both float32, or both lanes."""
-    if factor != types.float32 or b != c:
+    """`factor * b + c`, rounded once. `b` and `c` are float32 or lanes, and `factor` may be too."""
+    if factor not in (types.float32, b) or b != c:
         return None
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:

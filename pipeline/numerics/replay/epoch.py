@@ -33,12 +33,14 @@ def results_of(
     learner: Any,
     batches: Batches,
     arrays: Sequence[Floats],
-    sparsely_updated: Floats | None = None,
+    sparsely_updated: Floats | None,
+    has_pictures: bool,
 ) -> Generator[tuple[Floats, Floats], None, None]:
     """Do what `loop(learner, batches)` does, and yield its results for many batches at a time.
 
     `arrays` are all that the loop changes in `learner`. `sparsely_updated` is the first layer's
-    weights, if the optimiser leaves alone those whose inputs are zero.
+    weights, if the optimiser leaves alone those whose inputs are zero. A step that `has_pictures`
+    takes so long that a replay would gain nothing.
     """
     samples = min(_MOST_SAMPLES_AT_ONCE, _MOST_WORK_AT_ONCE // sum(a.size for a in arrays))
     at_once, blank = max(1, samples // batches.size), batches.scaling[1]
@@ -47,7 +49,7 @@ def results_of(
         if pays and sparsely_updated is not None and has_room(sparsely_updated):
             runner.background = Background(sparsely_updated, blank)
         # Each epoch is recorded afresh, so whatever has changed since the last one counts.
-        if recording := _recording(loop, learner, batches, arrays):
+        if not has_pictures and (recording := _recording(loop, learner, batches, arrays)):
             steps = len(batches.rates) - 1
             recording.strips.fill()
             for start in range(0, steps, at_once):

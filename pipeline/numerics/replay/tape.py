@@ -121,7 +121,12 @@ class Tape(Runner):
         self.numbers, self.columns = memory.zeros(1, _MOST_NUMBERS), list[Any]()
 
     def run(
-        self, kernel: Kernel, matrices: Any, work: int = 0, formula: Kernel | None = None
+        self,
+        kernel: Kernel,
+        matrices: Any,
+        work: int = 0,
+        formula: Kernel | None = None,
+        by_samples: bool = False,
     ) -> None:
         if not all(type(matrix) is Array or not matrix.size for matrix in matrices):
             raise Unsupported("an array that belongs to no layer")
@@ -133,6 +138,9 @@ class Tape(Runner):
 
     def new_matrix(self, rows: int, columns: int) -> Any:
         return Array(memory.zeros(rows, columns))
+
+    def new_array(self, *shape: int) -> Floats:
+        raise Unsupported("pictures")
 
     def inputs(self, pixels: Pixels, chosen: Integers, scaling: tuple[Any, Any]) -> Floats:
         return self.x
