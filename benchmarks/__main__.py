@@ -5,7 +5,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 SECTIONS = ("accuracy", "per_sample", "batches", "classify", "warps", "busy", "stages", "large_csv")
-SECTIONS += ("plain_loop", "sweep", "predict", "reading")
+SECTIONS += ("plain_loop", "convolutions", "sweep", "predict", "reading")
 LIBRARIES = ("numpy", "numba", "jax", "torch", "scikit-learn", "opencv-python-headless", "polars")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -13,6 +13,7 @@ from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.configuration.composing import composed_settings
 from pipeline.datasets.parts import load_parts
+from pipeline.images.features import features
 from pipeline.network.model import Network
 from pipeline.settings.schema import Data, Model, Settings, Train
 from pipeline.training.epochs import target_table
@@ -56,7 +57,7 @@ class Job:
     @cached_property
     def inputs(self) -> Floats:
         scale, blank = self.start.preparation.input_scaling
-        return self.digits.images.reshape(-1, 784).astype(np.float32) * scale + blank
+        return features(self.digits.images, self.model.features).astype(np.float32) * scale + blank
 
     @cached_property
     def targets(self) -> Floats:

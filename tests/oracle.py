@@ -26,13 +26,13 @@ def mean_loss(weights, biases, activations, x, targets, masks=()):
     return each.sum() / len(x)
 
 
-def numerical_gradient(value, array, step):
-    """Return the central difference of `value()` for each number in the array."""
+def numerical_gradient(value, array, step, sides=(1, -1)):
+    """Return the central difference of `value()` for each number, or with `sides` another."""
     gradient = np.empty(array.shape)
     for place in np.ndindex(array.shape):
         centre, ends = array[place], []
-        for moved in (centre + step, centre - step):
-            array[place] = moved
+        for side in sides:
+            array[place] = centre + side * step
             ends.append((value(), float(array[place])))
         array[place] = centre
         gradient[place] = (ends[0][0] - ends[1][0]) / (ends[0][1] - ends[1][1])

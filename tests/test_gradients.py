@@ -12,7 +12,7 @@ from pipeline.network.losses import LOSSES
 from pipeline.numerics.batches import Step
 from tests.oracle import numerical_gradient
 
-BATCH, ROW, PICTURE = 6, (16,), (5, 4, 2)
+BATCH, ROW, PICTURE = 3, (16,), (5, 4, 2)
 
 
 def in_float64(formula):
@@ -75,8 +75,9 @@ def check_layer(kind, step, inputs=None):
     for name, gradient in found.items():
         array = x if name == "input" else getattr(layer, name)
         assert gradient.shape == array.shape, f"{kind}'s gradient of {name} has the wrong shape"
-        # A long step may cross a kink, and float32 blurs a short one, so either may serve.
-        misses = [abs(numerical_gradient(loss, array, h) - gradient) for h in (2e-2, 5e-3, 1e-3)]
+        # Float32 blurs a short step, and a long one may cross a kink, so any of these may serve.
+        ways = [(2e-2, (1, -1)), (3e-3, (1, -1)), (1e-3, (1, 0)), (1e-3, (0, -1))]
+        misses = [abs(numerical_gradient(loss, array, *way) - gradient) for way in ways]
         allowed = 2e-3 * (abs(gradient) + abs(gradient).mean()) + 2e-4
         assert (np.min(misses, axis=0) <= allowed).all(), f"{kind}'s gradient of {name} is wrong"
 

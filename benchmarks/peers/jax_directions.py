@@ -72,7 +72,7 @@ def features(stacks: Pixels, top: float) -> Floats:
 @partial(jax.jit, static_argnums=1)
 def _features(stacks: Any, top: float) -> Any:
     """From (stacks, 28, 28, depth) to (pictures, 392)."""
-    blur = blur_weights(28)
+    blur = blur_weights(28, 7)
 
     def of_one(stack: Any) -> Any:
         p = jnp.pad(stack.astype(jnp.float32), ((1, 1), (1, 1), (0, 0)))

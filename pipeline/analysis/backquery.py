@@ -69,4 +69,7 @@ def input_gradients(network: Network, x: Floats, labels: Integers) -> Floats:
     to_logits = Network(network.layers[:-1], network.preparation)
     z = to_logits.forward((low + (high - low) * x).astype(np.float32))
     to_logits.backward(np.eye(z.shape[1], dtype=np.float32)[labels] - softmax(z, axis=1))
-    return to_logits.layers[0].backward(to_logits.errors[0]) * (high - low)
+    first, error = min(to_logits.errors.items())  # where training stops passing it back
+    for layer in reversed(to_logits.layers[: first + 1]):
+        error = layer.backward(error)
+    return error * (high - low)

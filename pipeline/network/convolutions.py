@@ -8,81 +8,73 @@ from pipeline.base.arrays import Floats
 from pipeline.base.errors import UserError
 from pipeline.network.layers import Draw, Gradients, Layer, Shape, in_onnxs_order
 from pipeline.numerics.batches import Step
-from pipeline.numerics.pictures import convolve, convolve_error, max_pool, patch_gradients, unpool
+from pipeline.numerics.pictures import Window, channel_sums, convolve, patch_gradients, unpool
 from pipeline.settings.schema import Filters, KernelSize, Padding, Width
 
 
 class Convolution(Layer):
-    """Each filter is a dense unit that looks at one square patch at a time, all over the picture."""
+    """Each filter is a dense unit that looks at one square patch at a time, all over the picture.
+
+    With max-pooling, each square of a filter's outputs then gives only its largest.
+    """
 
     filters: Filters = 32
     kernel: KernelSize = 3  # the side of a patch
     padding: Padding = 1  # rows and columns of zeros at each edge
+    pool: KernelSize = 2  # the side of a square; outputs that fill none are dropped
 
     takes_pictures = True
 
     def build(self, shape: Shape, draw: Draw) -> Shape:
-        height, width, channels = _picture(shape, self)
-        lost = self.kernel - 1 - 2 * self.padding
+        if len(shape) != 3:
+            raise UserError(f"{self} takes pictures, so it belongs in model.convolutions")
         if self.padding >= self.kernel:
             raise UserError(f"the padding of {self} must be less than its kernel")
-        if min(height, width) <= lost:
-            raise UserError(f"{self} does not fit its {height}x{width} input")
-        self.weights = draw(self.kernel * self.kernel * channels, self.filters)
+        self.window = Window(self.kernel, self.padding, self.pool)
+        height, width = (self.window.outputs(side) // self.pool for side in shape[:2])
+        if min(height, width) < 1:
+            raise UserError(f"{self} does not fit its {shape[0]}x{shape[1]} input")
+        self.weights = draw(self.kernel * self.kernel * shape[2], self.filters)
         self.biases = np.zeros(self.filters, np.float32)
-        return height - lost, width - lost, self.filters
+        return height, width, self.filters
 
     def kernels(self) -> Floats:
         """Return the weights as (kernel, kernel, channels, filters)."""
         return self.weights.reshape(self.kernel, self.kernel, -1, self.filters)
 
     def forward(self, x: Floats, step: Step | None) -> Floats:
+        # The largest `patch @ weights + biases` in each square, and which patch gave it.
+        y, self.winners = convolve(x, self.weights, self.biases, self.window)
         self.x = x
-        return convolve(x, self.kernels(), self.biases, self.padding)  # patches @ weights + biases
+        return y
 
     def gradients(self, error: Floats) -> Gradients:
-        # As for a dense layer, where each patch of each picture is a sample.
-        weights, biases = patch_gradients(self.x, error, self.kernel, self.padding)
-        return {"weights": weights, "biases": biases}
+        # As for a dense layer, where each winning patch is a sample.
+        return {
+            "weights": patch_gradients(self.x, error, self.winners, self.window),
+            "biases": channel_sums(error),
+        }
 
     def backward(self, error: Floats) -> Floats:
+        # Only the output that won its square had any effect, so it gets the whole error.
+        error = unpool(error, self.winners, self.x.shape, self.window)
         # An input collects the errors of the patches that it is in. That is a convolution too, with
         # the kernels turned by half a circle, and with channels and filters changing places.
-        turned = self.kernels()[::-1, ::-1].swapaxes(2, 3)
-        return convolve_error(error, turned, self.kernel - 1 - self.padding)
+        channels = self.x.shape[-1]
+        turned = self.kernels()[::-1, ::-1].swapaxes(2, 3).reshape(-1, channels)
+        window = Window(self.kernel, padding=self.kernel - 1 - self.padding)
+        below, _ = convolve(error, turned, np.zeros(channels, np.float32), window)
+        return below
 
     def onnx(self) -> str:
-        return f"""
+        square = [self.pool] * 2
+        return in_onnxs_order(f"""
             shape = Constant <value_ints = {list(self.kernels().shape)}> ()
             kernels = Reshape (weights, shape)
             filters = Transpose <perm = [3, 2, 0, 1]> (kernels)
-        """ + in_onnxs_order(f"Conv <pads = {[self.padding] * 4}>", "filters", "biases")
-
-
-class MaxPooling(Layer):
-    """Each square gives its largest number, channel by channel. A remainder at the edge is lost."""
-
-    size: KernelSize = 2
-
-    takes_pictures = True
-
-    def build(self, shape: Shape, draw: Draw) -> Shape:
-        height, width, channels = _picture(shape, self)
-        if min(height, width) < self.size:
-            raise UserError(f"{self} does not fit its {height}x{width} input")
-        return height // self.size, width // self.size, channels
-
-    def forward(self, x: Floats, step: Step | None) -> Floats:
-        y, self.winners = max_pool(x, self.size)
-        return y
-
-    def backward(self, error: Floats) -> Floats:
-        # Only the number that won had any effect, so it gets the whole error.
-        return unpool(error, self.winners, self.input_shape, self.size)
-
-    def onnx(self) -> str:
-        square = [self.size] * 2
-        return in_onnxs_order(f"MaxPool <kernel_shape = {square}, strides = {square}>")
+            outputs = Conv <pads = {[self.padding] * 4}> (planes, filters, biases)
+            result = MaxPool <kernel_shape = {square}, strides = {square}> (outputs)
+        """)
 
 
 class Unflatten(Layer):
@@ -123,9 +115,3 @@ class Flatten(Layer):
 
     def onnx(self) -> str:
         return "y = Flatten (x)"
-
-
-def _picture(shape: Shape, layer: Layer) -> Shape:
-    if len(shape) != 3:
-        raise UserError(f"{layer} takes pictures, so it belongs in model.convolutions")
-    return shape

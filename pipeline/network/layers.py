@@ -210,10 +210,10 @@ class BatchNorm(Layer):
         return self._passed_back(error, self.centred, *self.terms, self.factor * self.scale)
 
     def onnx(self) -> str:
-        operator, arrays = "BatchNormalization <epsilon = 1e-5>", "scale, shift, mean, variance"
+        operator = "BatchNormalization <epsilon = 1e-5>"
         if len(self.input_shape) == 1:
-            return f"y = {operator} (x, {arrays})"
-        return in_onnxs_order(operator, arrays)
+            return f"y = {operator} (x, scale, shift, mean, variance)"
+        return in_onnxs_order(f"result = {operator} (planes, scale, shift, mean, variance)")
 
     _minus = staticmethod(elementwise(lambda x, mean: x - mean))
     _inverse_deviation = staticmethod(elementwise(lambda variance: 1 / np.sqrt(variance + 1e-5)))
@@ -238,11 +238,11 @@ def _row(shape: Shape, layer: Layer) -> int:
     return shape[0]
 
 
-def in_onnxs_order(operator: str, *others: str) -> str:
-    """Return operators that apply one to the picture `x`. ONNX has the channels before the rows."""
+def in_onnxs_order(operators: str) -> str:
+    """Wrap operators that make `result` from `planes`, which have the channels before the rows."""
     return f"""
         planes = Transpose <perm = [0, 3, 1, 2]> (x)
-        result = {operator} ({", ".join(["planes", *others])})
+        {operators}
         y = Transpose <perm = [0, 2, 3, 1]> (result)
     """
 

@@ -48,10 +48,11 @@ class Network:
         """
         gradients: list[Gradients] = [{} for _ in self.layers]
         self.errors, raw_error = {}, error
-        for n in reversed(range(len(self.layers) - from_logits)):
+        first = min(n for n, layer in enumerate(self.layers) if layer.array_shapes)
+        for n in reversed(range(first, len(self.layers) - from_logits)):
             layer, self.errors[n] = self.layers[n], error
             gradients[n] = layer.gradients(error)
-            if n > 0:  # the pictures need no error
+            if n > first:  # nothing before that layer learns, so nothing there needs an error
                 error = layer.backward(raw_error if pass_raw_error else error)
                 raw_error = raw_error if isinstance(layer, Activation) else error
         return gradients

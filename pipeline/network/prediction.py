@@ -46,7 +46,7 @@ class Passage(NamedTuple):
 
     layer: Layer
     activations: Floats  # its output: (images, units)
-    error: Floats | None  # the gradient with respect to that, unless the loss skips this layer
+    error: Floats | None  # the gradient with respect to that, where training needs it
     gradients: dict[str, Floats]  # with respect to each array that it learns
 
 

@@ -1,97 +1,86 @@
 """Convolution, pooling and sums, for batches of pictures: (batch, height, width, channels).
 
-Each sum has one order, which the shapes and the numbers decide, and never the CPU or the threads.
-The order of a picture's own outputs depends on that picture's shape alone.
+Each sum has one order, which the shapes decide, and never the CPU or the threads. A convolution
+pools each picture while that is still in the cache, so pooling is no step of its own.
 """
 
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.base.arrays import Floats
-from pipeline.numerics import memory
-from pipeline.numerics.products import PRODUCT
-from pipeline.numerics.running import NOTHING, Kernel, by_rows, kernels, this_thread
+from pipeline.numerics.memory import LINE, has_room, working_copy
+from pipeline.numerics.running import NOTHING, Kernel, by_rows, this_thread
 from pipeline.numerics.sums import column_sums
 
-_SCATTER, _SPARSE_GRADIENTS = Kernel("convolution.scatter"), Kernel("convolution.sparse_gradients")
-_POOL, _UNPOOL, _SUMS = (Kernel(f"channels.{name}") for name in ("pool", "unpool", "sums"))
-_FEWEST_TO_SKIP = 32  # channels; with fewer, finding the zeros costs more than they do
-_SPARSE = 0.4  # the share of an error that is not zero; after 2 x 2 pooling, it is a quarter
-_LEAST_GROUP, _MOST_GROUPS = 16, 8  # of samples, whose gradients are summed apart and then added
+_DIRECT, _WINOGRAD = Kernel("convolution.direct"), Kernel("convolution.winograd")
+_GRADIENTS, _FEW_GRADIENTS = (
+    Kernel("patches.gradients"),
+    Kernel("patches.gradients_of_few_channels"),
+)
+_UNPOOL, _SUMS = Kernel("frames.unpool"), Kernel("frames.sums")
+_FEW_CHANNELS = LINE // 2  # below this, most of a vector along the channels would be empty
+_GROUP, _MOST_GROUPS = 32, 16  # of samples, whose gradients are summed apart and then added
 
 
-def convolve(x: Floats, weights: Floats, biases: Floats, padding: int) -> Floats:
-    """Return `patch @ weights + biases` for each square patch of `x`, once that is padded.
+class Window(NamedTuple):
+    """How a convolution looks at a picture."""
 
-    `weights` is (size, size, channels, filters).
+    size: int  # the side of a patch
+    padding: int  # rows and columns of zeros at each edge
+    pool: int = 1  # the side of the squares of outputs that give only their largest
+
+    def outputs(self, side: int) -> int:
+        """Return how many patches fit along a side."""
+        return side + 2 * self.padding - self.size + 1
+
+
+def convolve(x: Floats, weights: Floats, biases: Floats, window: Window) -> tuple[Floats, Floats]:
+    """Return the largest `patch @ weights + biases` in each whole square, and the winners.
+
+    `weights` is (size * size * channels, filters). The winners say which patch gave each number.
     """
-    return _convolve(x, weights, biases, padding, skips_zeros=x.shape[-1] >= _FEWEST_TO_SKIP)
-
-
-def convolve_error(error: Floats, weights: Floats, padding: int) -> Floats:
-    """Do what `convolve` does, without biases, in the quickest way for this error."""
-    skips_zeros = error.shape[-1] >= _FEWEST_TO_SKIP and _is_sparse(error)
-    return _convolve(error, weights, np.zeros(weights.shape[-1], np.float32), padding, skips_zeros)
-
-
-def _convolve(
-    x: Floats, weights: Floats, biases: Floats, padding: int, skips_zeros: bool
-) -> Floats:
-    size, _, channels, filters = weights.shape
-    if weights.shape[1:3] != (size, x.shape[-1]) or biases.shape != (filters,):
+    filters, runner = len(biases), this_thread.runner
+    if weights.shape != (window.size**2 * x.shape[-1], *biases.shape):
         raise ValueError(f"cannot convolve {x.shape} with {weights.shape} and {biases.shape}")
-    out = this_thread.runner.new_array(*_output_shape(x, size, padding), filters)
-    if skips_zeros:
-        kernel, laid_out = _SCATTER, memory.zeros(channels, size * size * filters)
-        laid_out.reshape(channels, size, size, filters)[...] = weights[:, ::-1].transpose(
-            2, 0, 1, 3
-        )
-    else:
-        kernel, laid_out = (
-            _for_filters("gather", filters),
-            memory.zeros(weights[..., 0].size, filters),
-        )
-        laid_out.reshape(weights.shape)[...] = weights
-    matrices = _rows(x), laid_out, _rows(biases[np.newaxis]), _rows(out)
-    _run(kernel, (*x.shape[1:], size, padding), matrices, PRODUCT)
+    y = runner.new_array(*_pooled_shape(x.shape, window, filters))
+    winners = runner.new_array(*y.shape) if window.pool > 1 else NOTHING
+    padded = weights if has_room(weights) else working_copy(weights)
+    kernel = _WINOGRAD if window.size == 3 and x.shape[-1] >= _FEW_CHANNELS else _DIRECT
+    matrices = _rows(x), padded, working_copy(biases[np.newaxis]), _rows(y), _rows(winners)
+    _run(kernel, x.shape, window, filters, matrices)
+    return y, winners
+
+
+def unpool(error: Floats, winners: Floats, shape: tuple[int, ...], window: Window) -> Floats:
+    """Return the error before pooling: each number at its winner's place, and zero elsewhere.
+
+    `shape` is that of the convolution's input.
+    """
+    _check_error(error, winners, shape, window)
+    if window.pool == 1:
+        return error
+    filters = error.shape[-1]
+    out = this_thread.runner.new_array(len(error), *map(window.outputs, shape[1:3]), filters)
+    _run(_UNPOOL, shape, window, filters, (_rows(error), _rows(winners), _rows(out)))
     return out
 
 
-def patch_gradients(x: Floats, error: Floats, size: int, padding: int) -> tuple[Floats, Floats]:
-    """Return `patches.T @ error`, which is (size * size * channels, filters), and `error`'s sums."""
-    if error.shape[:-1] != _output_shape(x, size, padding):
-        raise ValueError(f"an error of {error.shape} does not belong to pictures of {x.shape}")
-    patch, filters = size * size * x.shape[-1], error.shape[-1]
-    skips_zeros = patch >= 2 * _FEWEST_TO_SKIP and _is_sparse(error)
-    groups = max(1, min(_MOST_GROUPS, len(x) // _LEAST_GROUP))
-    sums = this_thread.runner.new_array(groups, (patch + 1) * filters)
-    kernel = _SPARSE_GRADIENTS if skips_zeros else _for_filters("dense_gradients", filters)
-    _run(kernel, (*x.shape[1:], size, padding), (_rows(x), _rows(error), sums), PRODUCT)
-    total = column_sums(sums)
-    products, biases = total[:-filters], total[-filters:]
-    if skips_zeros:
-        return np.ascontiguousarray(products.reshape(filters, patch).T), biases
-    return products.reshape(patch, filters), biases
-
-
-def max_pool(x: Floats, size: int) -> tuple[Floats, Floats]:
-    """Return the largest number in each whole square, and its place there, for `unpool`."""
-    batch, height, width, channels = x.shape
-    shape = batch, height // size, width // size, channels
-    largest, winners = (this_thread.runner.new_array(*shape) for _ in range(2))
-    _run(_POOL, (*x.shape[1:], size), (_rows(x), _rows(largest), _rows(winners)))
-    return largest, winners
-
-
-def unpool(error: Floats, winners: Floats, shape: tuple[int, ...], size: int) -> Floats:
-    """Return pictures of that `shape`, with each error at its winner's place and zero elsewhere."""
-    height, width, channels = shape
-    if not error.shape == winners.shape == (len(error), height // size, width // size, channels):
-        raise ValueError(f"an error of {error.shape} does not belong to pictures of {shape}")
-    out = this_thread.runner.new_array(len(error), *shape)
-    _run(_UNPOOL, (*shape, size), (_rows(error), _rows(winners), _rows(out)))
-    return out
+def patch_gradients(x: Floats, error: Floats, winners: Floats, window: Window) -> Floats:
+    """Return `patches.T @ unpool(error)`: (size * size * channels, filters)."""
+    _check_error(error, winners, x.shape, window)
+    pixels, channels, filters = window.size**2, x.shape[-1], error.shape[-1]
+    has_few, lines = channels < _FEW_CHANNELS, -(-channels // LINE)
+    groups = min(len(x), _MOST_GROUPS, max(2, len(x) // _GROUP))
+    size = pixels * filters * (channels if has_few else lines * LINE)
+    sums = this_thread.runner.new_array(groups, size)
+    matrices = _rows(x), _rows(error), _rows(winners), sums
+    if has_few:
+        _run(_FEW_GRADIENTS, x.shape, window, filters, matrices)
+        return column_sums(sums).reshape(-1, filters)
+    _run(_GRADIENTS, x.shape, window, filters, matrices)
+    products = column_sums(sums).reshape(filters, pixels, -1)[:, :, :channels]
+    return np.ascontiguousarray(products.reshape(filters, -1).T)
 
 
 def channel_sums(a: Floats, b: Floats | None = None) -> Floats:
@@ -106,36 +95,31 @@ def channel_sums(a: Floats, b: Floats | None = None) -> Floats:
     return column_sums(out)
 
 
-def _output_shape(x: Floats, size: int, padding: int) -> tuple[int, int, int]:
-    batch, height, width, _ = x.shape
-    lost = size - 1 - 2 * padding
-    if not 0 <= padding < size or min(height, width) <= lost:
-        raise ValueError(f"a size of {size} with a padding of {padding} does not fit {x.shape}")
-    return batch, height - lost, width - lost
+def _pooled_shape(shape: tuple[int, ...], window: Window, filters: int) -> tuple[int, ...]:
+    batch, height, width, _ = shape
+    rows, columns = (window.outputs(side) // window.pool for side in (height, width))
+    if min(rows, columns, window.size, window.padding + 1) < 1:
+        raise ValueError(f"{window} does not fit pictures of {shape}")
+    return batch, rows, columns, filters
 
 
-def _is_sparse(error: Floats) -> bool:
-    return bool(np.count_nonzero(error[0] != 0) < _SPARSE * error[0].size)
-
-
-@cache
-def _for_filters(name: str, filters: int) -> Kernel:
-    """Return the kernel for two cache lines of filters at a time, if the registers hold them."""
-    has_registers = kernels("lanes").TILE > kernels("lanes").WORD
-    lines = 2 if has_registers and -(-filters // memory.LINE) % 2 == 0 else 1
-    return Kernel(f"convolution.{name}", lines * memory.LINE)
+def _check_error(error: Floats, winners: Floats, shape: tuple[int, ...], window: Window) -> None:
+    pooled = _pooled_shape(shape, window, error.shape[-1])
+    if error.shape != pooled or winners.shape != (pooled if window.pool > 1 else NOTHING.shape):
+        raise ValueError(f"an error of {error.shape} does not belong to pictures of {shape}")
 
 
 def _rows(pictures: Floats) -> Floats:
     """Return a row for each sample."""
-    return by_rows(pictures.reshape(len(pictures), -1))
+    return by_rows(pictures.reshape(len(pictures), -1)) if pictures.size else NOTHING
 
 
 def _run(
     kernel: Kernel,
-    geometry: tuple[int, ...],
+    shape: tuple[int, ...],
+    window: Window,
+    filters: int,
     matrices: tuple[Floats, ...],
-    uses: Kernel | None = None,
 ) -> None:
     runner, work = this_thread.runner, sum(matrix.size for matrix in matrices)
-    runner.run(kernel, (runner.row_of(list(geometry)), *matrices), work, uses)
+    runner.run(kernel, (runner.row_of([*shape[1:], *window, filters]), *matrices), work)

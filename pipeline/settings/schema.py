@@ -69,16 +69,6 @@ class Warp:
 
 
 @dataclass(frozen=True)
-class Block:
-    """An entry of `model.convolutions` that is a mapping with no `kind`."""
-
-    filters: Filters = 32
-    kernel: KernelSize = 3
-    padding: Padding | None = None  # without it, an odd kernel keeps the picture's size
-    pool: KernelSize = 2  # 1 for none
-
-
-@dataclass(frozen=True)
 class Model:
     hidden: tuple[Width | RuleOfThumb | LayerEntry, ...] = (100,)
     activation: str = "relu"  # a name in network/activations.py

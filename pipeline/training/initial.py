@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.base.arrays import Doubles, Floats
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import DIRECTIONS, Preparation, feature_count
-from pipeline.network.convolutions import Convolution, Flatten, MaxPooling, Unflatten
+from pipeline.network.convolutions import Convolution, Flatten, Unflatten
 from pipeline.network.layers import (
     Activation,
     BatchNorm,
@@ -26,7 +26,7 @@ from pipeline.network.model import Network
 from pipeline.numerics.elementary import log
 from pipeline.numerics.random import Stream
 from pipeline.settings.checking import checked_options
-from pipeline.settings.schema import Block, Model
+from pipeline.settings.schema import Model
 
 MAX_WEIGHTS = 200_000_000
 
@@ -72,14 +72,11 @@ def picture_layers(model: Model) -> list[Layer]:
         if isinstance(entry, dict) and "kind" in entry:
             layers.append(layer_from(entry))
             continue
-        block = (
-            checked_options(Block, entry, "a block") if isinstance(entry, dict) else Block(entry)
-        )
-        padding = (block.kernel - 1) // 2 if block.padding is None else block.padding
-        layers.append(Convolution(block.filters, block.kernel, padding))
-        if block.pool > 1:
-            layers.append(MaxPooling(block.pool))
-        layers += _ending(model)
+        options = entry if isinstance(entry, dict) else {"filters": entry}
+        block = checked_options(Convolution, options, "a block")
+        if "padding" not in options:  # then an odd kernel keeps the picture's size
+            block.padding = (block.kernel - 1) // 2
+        layers += block, *_ending(model)
     channels = 1 if model.features == "pixels" else DIRECTIONS
     return [Unflatten(channels), *layers, Flatten()] if layers else []
 

@@ -70,21 +70,6 @@ def window(_: Any, matrix: Any, top: Any, left: Any, rows: Any, columns: Any) ->
     return matrix.dtype[:, :](matrix, intp, intp, intp, intp), generate
 
 
-@intrinsic
-def transposed(_: Any, matrix: Any) -> Any:
-    """`matrix.T`, without a use count to keep up."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        whole = context.make_array(matrix)(context, builder, args[0])
-        shape, strides = (
-            cgutils.unpack_tuple(builder, x)[::-1] for x in (whole.shape, whole.strides)
-        )
-        address = builder.ptrtoint(whole.data, cgutils.intp_t)
-        return _matrix(context, builder, matrix.dtype, address, shape, strides)
-
-    return matrix.dtype[:, :](matrix), generate
-
-
 def _matrix(
     context: Any, builder: Any, element: Any, address: Any, shape: Any, strides: Any
 ) -> Any:

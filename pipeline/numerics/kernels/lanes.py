@@ -5,14 +5,14 @@ has (AVX-512, AVX2, SSE, NEON), and each lane is computed as it would be alone. 
 bounds: the caller makes sure that a row has room.
 """
 
-from collections.abc import Iterator
+import operator
 from functools import reduce
 from typing import Any
 
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils, codegen
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from pipeline.numerics.memory import LINE as LINE
 
@@ -49,18 +49,6 @@ class Lanes(types.Type):
         lines = zip(*(cgutils.unpack_tuple(builder, x) for x in (factor, b, c)), strict=True)
         name = f"llvm.fma.v{self.vector.count}f32"
         return cgutils.pack_array(builder, [_call(builder, name, self.vector, *x) for x in lines])
-
-    def is_whole(self, builder: Any, count: Any) -> Any:
-        return builder.icmp_signed(">=", count, count.type(self.lines * LINE))
-
-    def masked_lines(
-        self, builder: Any, pointer: Any, count: Any
-    ) -> Iterator[tuple[Any, Any, Any]]:
-        """Yield each line's address, its alignment, and which of its lanes come before `count`."""
-        counts = _repeated(builder, builder.trunc(count, cgutils.int32_t), LINE)
-        for n, line in enumerate(self._lines_at(builder, pointer)):
-            places = counts.type(list(range(n * LINE, (n + 1) * LINE)))
-            yield line, cgutils.int32_t(4), builder.icmp_signed("<", places, counts)
 
     def _lines_at(self, builder: Any, pointer: Any) -> list[Any]:
         first = builder.bitcast(pointer, self.vector.as_pointer())
@@ -120,44 +108,125 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, row, column, lanes), generate
 
 
-@intrinsic(prefer_literal=True)
-def load_from(_: Any, pointer: Any, at: Any, lanes: Any, count: Any) -> Any:
-    """`pointer[at : at + lanes]`, for a constant `lanes`. Beyond `count`, it reads only zeros."""
-    kind = Lanes(lanes.literal_value)
+@intrinsic
+def load_some(_: Any, pointer: Any, at: Any, count: Any) -> Any:
+    """One line, from `pointer[at]` on. Beyond `count`, it reads nothing and has zeros."""
+    line = Lanes(LINE)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start, found = builder.gep(args[0], [args[1]]), cgutils.alloca_once(builder, kind.array)
-        with builder.if_else(kind.is_whole(builder, args[3]), likely=True) as (whole, partial):
+        start, found = builder.gep(args[0], [args[1]]), cgutils.alloca_once(builder, line.array)
+        with _if_whole(builder, args[2]) as (whole, partial):
             with whole:
-                builder.store(kind.load(builder, start), found)
+                builder.store(line.load(builder, start), found)
             with partial:
-                lines = [
-                    _call(
-                        builder, "llvm.masked.load.v16f32.p0", kind.vector, *line, kind.vector(None)
-                    )
-                    for line in kind.masked_lines(builder, start, args[3])
-                ]
-                builder.store(cgutils.pack_array(builder, lines), found)
+                name, masked = "llvm.masked.load.v16f32.p0", _masked(builder, start, args[2])
+                some = _call(builder, name, line.vector, *masked, line.vector(None))
+                builder.store(cgutils.pack_array(builder, [some]), found)
         return builder.load(found)
 
-    return kind(pointer, types.intp, lanes, types.intp), generate
+    return line(pointer, types.intp, types.intp), generate
 
 
 @intrinsic
-def store_to(_: Any, pointer: Any, at: Any, lanes: Any, count: Any) -> Any:
-    """`pointer[at : at + count] = lanes[:count]`."""
+def store_some(_: Any, pointer: Any, at: Any, line: Any, count: Any) -> Any:
+    """`pointer[at : at + count] = line[:count]`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = builder.gep(args[0], [args[1]])
-        with builder.if_else(lanes.is_whole(builder, args[3]), likely=True) as (whole, partial):
+        with _if_whole(builder, args[3]) as (whole, partial):
             with whole:
-                lanes.store(builder, start, args[2])
+                line.store(builder, start, args[2])
             with partial:
-                for n, line in enumerate(lanes.masked_lines(builder, start, args[3])):
-                    values = builder.extract_value(args[2], n)
-                    _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), values, *line)
+                values, masked = builder.extract_value(args[2], 0), _masked(builder, start, args[3])
+                _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), values, *masked)
 
-    return types.void(pointer, types.intp, lanes, types.intp), generate
+    return types.void(pointer, types.intp, line, types.intp), generate
+
+
+def _if_whole(builder: Any, count: Any) -> Any:
+    """Some CPUs are slow with a mask, even one that lets everything through."""
+    return builder.if_else(builder.icmp_signed(">=", count, count.type(LINE)), likely=True)
+
+
+def _masked(builder: Any, pointer: Any, count: Any) -> tuple[Any, Any, Any]:
+    """Return a line's address, its alignment, and which of its lanes come before `count`."""
+    counts = _repeated(builder, builder.trunc(count, cgutils.int32_t), LINE)
+    mask = builder.icmp_signed("<", counts.type(list(range(LINE))), counts)
+    return builder.bitcast(pointer, Lanes(LINE).vector.as_pointer()), cgutils.int32_t(4), mask
+
+
+@intrinsic(prefer_literal=True)
+def lanes_at(_: Any, pointer: Any, at: Any, count: Any) -> Any:
+    """`pointer[at : at + count]`, for a constant `count`."""
+    lanes = Lanes(count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return lanes.load(builder, builder.gep(args[0], [args[1]]))
+
+    return lanes(pointer, types.intp, count), generate
+
+
+@intrinsic
+def put(_: Any, pointer: Any, at: Any, lanes: Any) -> Any:
+    """`pointer[at : at + len(lanes)] = lanes`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        lanes.store(builder, builder.gep(args[0], [args[1]]), args[2])
+
+    return types.void(pointer, types.intp, lanes), generate
+
+
+@intrinsic
+def add_multiples(_: Any, totals: Any, factors: Any, places: Any, line: Any) -> Any:
+    """Return `totals` with `factors[places[n]] * line` added to each line `n` of it.
+
+    `places` is a pointer to them, or else a number that they are the multiples of.
+    """
+    is_a_step = isinstance(places, types.Integer)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        one, sums = Lanes(LINE), []
+        for n, total in enumerate(cgutils.unpack_tuple(builder, args[0])):
+            if is_a_step:
+                place = builder.mul(args[2], cgutils.intp_t(n))
+            else:
+                place = builder.load(cgutils.gep(builder, args[2], n))
+            factor = builder.load(builder.gep(args[1], [place]))
+            more = one.fma(builder, factor, args[3], cgutils.pack_array(builder, [total]))
+            sums.append(builder.extract_value(more, 0))
+        return cgutils.pack_array(builder, sums)
+
+    return totals(totals, factors, types.intp if is_a_step else places, line), generate
+
+
+@intrinsic(prefer_literal=True)
+def gather(_: Any, pointer: Any, places: Any, count: Any) -> Any:
+    """The lines that start at `pointer[places[n]]`, for a constant `count` of numbers in all."""
+    lanes = Lanes(count.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        starts = (builder.load(cgutils.gep(builder, args[1], n)) for n in range(lanes.lines))
+        lines = (Lanes(LINE).load(builder, builder.gep(args[0], [start])) for start in starts)
+        return cgutils.pack_array(builder, [builder.extract_value(line, 0) for line in lines])
+
+    return lanes(pointer, places, count), generate
+
+
+def _allow(operation: Any, instruction: str) -> None:
+    """Let Python's operator work on two single lines."""
+
+    @type_callable(operation)
+    def result_type(_: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Lanes) and a == b and a.lines == 1 else None
+
+    @lower_builtin(operation, Lanes, Lanes)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lines = (builder.extract_value(lanes, 0) for lanes in args)
+        return cgutils.pack_array(builder, [getattr(builder, instruction)(*lines)])
+
+
+_allow(operator.add, "fadd")
+_allow(operator.sub, "fsub")
 
 
 @intrinsic
