@@ -36,7 +36,6 @@ warp: # random distortions, drawn afresh in each epoch
   elastic: null
 
 model:
-  convolutions: null # filters in each block, such as [32, 64]; they come before `hidden`
   hidden: null # units in each hidden layer, such as [256, 64]
   activation: null # relu, leaky_relu, sigmoid or tanh
   batch_norm: null # true or false, for every hidden layer
@@ -46,6 +45,7 @@ model:
   deskew: null
   rescale: null
   features: null # pixels, directions or fine_directions
+  convolutions: null # filters in each block, such as [32, 64]; they come before `hidden`
 
 train:
   epochs: null

@@ -61,8 +61,10 @@ def test_resumed_equals_uninterrupted(workspace, capsys, batch_size, after, chan
     assert not list(workspace.checkpoints.iterdir())
 
 
-def test_batch_norm_resumes_with_its_running_averages(workspace, capsys, monkeypatch):
-    monkeypatch.setitem(globals(), "MODEL", replace(MODEL, batch_norm=True))
+@pytest.mark.parametrize("convolutions", [(), (8, 9)])
+def test_batch_norm_and_convolutions_resume(workspace, capsys, monkeypatch, convolutions):
+    model = replace(MODEL, batch_norm=True, convolutions=convolutions)
+    monkeypatch.setitem(globals(), "MODEL", model)
     expected = finish(workspace)
     interrupt(workspace)
     assert finish(workspace) == expected

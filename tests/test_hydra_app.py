@@ -33,7 +33,7 @@ def test_it_gives_the_same_bytes_as_dvc_and_touches_no_tracked_file(project):
 
 
 def test_help_and_cfg(finished_project):
-    assert "recipe: best, bigmoyan, default" in finished_project.app("--help")
+    assert "recipe: best, bigmoyan, convolutional" in finished_project.app("--help")
     settings = yaml.safe_load(finished_project.app("--cfg", "job", "recipe=rashid", "seed=4"))
     assert (settings["seed"], settings["model"]["hidden"]) == (4, [100])
 

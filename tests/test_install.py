@@ -80,5 +80,5 @@ def test_an_installed_copy_writes_the_files_that_a_checkout_writes(tmp_path, rou
     project.run("digits", "report")
     assert " passed" in project.run(sys.executable, "-m", "pytest")
     project.run(pip, "install", "--no-deps", "--editable", ".")
-    code = "from pipeline.configuration.recipes import *; print(recipe_settings('best', {}))"
-    assert "epochs=100" in outside.run(tmp_path / "venv/bin/python", "-c", code)
+    code = "from pipeline.configuration.recipes import *; print(recipe_settings('fast', {}))"
+    assert "epochs=7" in outside.run(tmp_path / "venv/bin/python", "-c", code)

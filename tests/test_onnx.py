@@ -18,6 +18,22 @@ from tests.project import the_error
         ("default", {"model.hidden": [64], "model.features": "directions"}),
         ("default", {"model.hidden": [64], "model.rescale": True}),
         ("default", {"model.hidden": [64, 32], "model.batch_norm": True}),
+        (
+            "fast",
+            {
+                "model.convolutions": [16, 24],
+                "model.features": "fine_directions",
+                "model.batch_norm": True,
+            },
+        ),
+        (
+            "default",
+            {
+                "model.convolutions": [{"filters": 5, "kernel": 4, "pool": 3}],
+                "model.hidden": [],
+                "train.learning_rate": 0.03,
+            },
+        ),
         ("rashid", {"model.hidden": [30]}),
         (
             "default",

@@ -109,7 +109,7 @@ def test_any_list_of_approved_layers_is_replayed_to_the_same_bits(mnist, plays, 
     assert approve.outcome(digits, *case) == replayed
 
 
-def test_each_recipe_is_replayed_from_a_cold_start_and_says_nothing():
+def test_each_dense_recipe_is_replayed_from_a_cold_start_and_none_says_anything():
     code = """
 from unittest.mock import patch
 from pipeline import api
@@ -118,9 +118,10 @@ from tests.project import ROOT, shipped_digits
 digits = shipped_digits("mnist_train").take(slice(300))
 runs = [(path.stem, {}) for path in (ROOT / "conf/recipe").glob("*.yaml")]
 for recipe, settings in [*runs, ("default", {"model.batch_norm": True})]:
+    settings |= {"train.epochs": 1, "model.hidden": [30]}
     with patch.object(Recording, "play", autospec=True, side_effect=Recording.play) as play:
-        api.train(*digits, recipe, settings | {"train.epochs": 1, "model.hidden": [30]}, quiet=True)
-    assert play.called, recipe
+        network = api.train(*digits, recipe, settings, quiet=True)
+    assert play.called == (not network.layers[1].takes_pictures), recipe
 """
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

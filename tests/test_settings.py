@@ -25,6 +25,11 @@ MISTAKES = [
     ("train.learning_rate=nan", "train.learning_rate"),
     ("train.loss=hinge", "train.loss must be one of .*cross_entropy"),
     ("train.schedule=cos", "train.schedule must be one of .*cosine"),
+    ("model.convolutions=[0]", "model.convolutions must be"),
+    (
+        "model.convolutions=[{size: 5}]",
+        "model.convolutions: a block has no option size; it has filters",
+    ),
     ("model.hidden=[{kind: pool}]", "model.hidden: a layer's kind must be one of .*batch_norm"),
     ("model.hidden=[{kind: dense, unit: 3}]", "dense has no option unit; it has units"),
     ("model.hidden=[{kind: dense, units: 0}]", "dense's units must be a whole number at least 1"),

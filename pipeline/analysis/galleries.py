@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ from pipeline.base.preparation import DIRECTIONS, GRIDS
 from pipeline.images.augmentation import with_rotations
 from pipeline.images.features import features
 from pipeline.images.warping import Warps
+from pipeline.network.convolutions import Convolution
+from pipeline.network.layers import Activation
 from pipeline.network.model import Network
-from pipeline.network.prediction import outputs, seen_by
+from pipeline.network.prediction import inputs_for, outputs, seen_by
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Settings, Warp
 
-_MISTAKES, _EXAMPLES, _UNITS, _CANDIDATES = 30, 10, 40, 5000
+_MISTAKES, _EXAMPLES, _UNITS, _MAPS, _CANDIDATES = 30, 10, 40, 20, 5000
 _ARROWS = "→↘↓↙←↖↑↗"
 _BLUE, _RED = np.array([33, 102, 172]), np.array([178, 24, 43])
 
@@ -78,7 +81,7 @@ def first_layer(network: Network) -> list[Tile]:
     if network.preparation.features != "pixels" or not _weighs_the_inputs(network):
         return []
     units, side = network.weights[0].T, network.preparation.side
-    return [_signed(units[n].reshape(side, -1), str(n)) for n in _strongest_units(network)]
+    return [_signed(units[n].reshape(side, -1), str(n)) for n in _strongest(network.weights[0])]
 
 
 def favourites(network: Network, train: Digits) -> list[Tile]:
@@ -86,10 +89,38 @@ def favourites(network: Network, train: Digits) -> list[Tile]:
     if not _weighs_the_inputs(network):
         return []
     seen = seen_by(network, train.images[:: -(-len(train.labels) // _CANDIDATES)])
-    units = _strongest_units(network)
+    units = _strongest(network.weights[0])
     excitement = features(seen, network.preparation.features) @ network.weights[0][:, units]
     most = np.argsort(-excitement, axis=0)[: 1 + len(seen) // 200]
     return list(map(_ink, np.rint(seen[most].mean(axis=0)).astype(np.uint8), map(str, units)))
+
+
+def filters(network: Network) -> list[Tile]:
+    """Return the first convolution's strongest filters. Several channels stand in a grid."""
+    layer = next((layer for layer in network.layers if isinstance(layer, Convolution)), None)
+    if layer is None:
+        return []
+    size, channels = layer.kernel, layer.input_shape[-1]
+    across = math.isqrt(channels - 1) + 1
+    spare = [(0, 0), (0, across * across - channels), (0, 1), (0, 1)]  # blank, and a gap for each
+    kernels = np.pad(layer.kernels().transpose(3, 2, 0, 1), spare)
+    grids = kernels.reshape(-1, across, across, size + 1, size + 1).swapaxes(2, 3)
+    grids = grids.reshape(layer.filters, across * (size + 1), -1)[:, :-1, :-1]
+    return [_signed(grids[n], str(n)) for n in _strongest(layer.weights)[:_MAPS]]
+
+
+def feature_maps(network: Network, train: Digits) -> list[list[Tile]]:
+    """Return a digit and its most varied channels, after each activation that is a picture."""
+    network, digit = Network(network.layers, network.preparation), train.images[:1]
+    network.forward(inputs_for(network, digit))
+    rows = []
+    for layer, signal in zip(network.layers, network.signals, strict=True):
+        if isinstance(layer, Activation) and signal.ndim == 4:
+            maps = signal[0].transpose(2, 0, 1)
+            chosen = np.argsort(-maps.std(axis=(1, 2)), kind="stable")[: _MAPS - 1]
+            seen = _ink(seen_by(network, digit)[0], f"a {train.labels[0]}")
+            rows.append([seen, *(_signed(maps[n], f"filter {n}") for n in chosen)])
+    return rows
 
 
 def imagined(network: Network, train: Digits) -> list[Tile]:
@@ -100,11 +131,12 @@ def imagined(network: Network, train: Digits) -> list[Tile]:
 
 
 def _weighs_the_inputs(network: Network) -> bool:
-    return network.weights[0].shape[:-1] == network.sizes[:1]
+    has_pictures = any(layer.takes_pictures for layer in network.layers)
+    return not has_pictures and network.weights[0].shape[:-1] == network.sizes[:1]
 
 
-def _strongest_units(network: Network) -> Integers:
-    return np.argsort(-np.linalg.norm(network.weights[0], axis=0), kind="stable")[:_UNITS]
+def _strongest(weights: Floats) -> Integers:
+    return np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")[:_UNITS]
 
 
 def _ink(image: Pixels, caption: str) -> Tile:

@@ -173,14 +173,24 @@ def _own_confusion(wrong: Any, digits: Digits | None) -> Confusion:
 def _network_pictures(
     network: Network | None, train: Digits | None, settings: Settings
 ) -> dict[str, Any]:
-    names = "first_layer", "inverted", "augmentations", "planes", "favourites", "imagined"
+    names: tuple[str, ...] = (
+        "first_layer",
+        "inverted",
+        "augmentations",
+        "planes",
+        "favourites",
+        "imagined",
+    )
+    names += "filters", "feature_maps"
     pictures: dict[str, Any] = dict.fromkeys(names)
     if network:
         pictures |= {
             "first_layer": galleries.first_layer(network),
             "inverted": is_invertible(network),
         }
+        pictures["filters"] = galleries.filters(network)
     if network and train:
+        pictures["feature_maps"] = galleries.feature_maps(network, train)
         pictures["augmentations"] = galleries.augmentations(network, train, settings)
         pictures["planes"] = galleries.planes(network, train)
         pictures["favourites"] = pictures["planes"] and galleries.favourites(network, train)

@@ -12,7 +12,7 @@ from pipeline.base.files import write_json
 
 MNIST_SIDE = 28
 DIRECTIONS = 8  # of images/directions.py
-GRIDS = {"directions": 7, "fine_directions": 14}  # the side of each direction's plane
+GRIDS = {"directions": 7, "fine_directions": 16}  # the side of each direction's plane
 
 _FILE = "preparation.json"
 _CHOICES = {

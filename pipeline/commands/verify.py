@@ -90,10 +90,31 @@ CASES = (
     ),
     Case(
         "batch norm, a cosine schedule",
-        "a51243d5be5003b5",
+        "fc5f967497b15bc3",
         Settings(
             model=Model(hidden=(200, 30), batch_norm=True),
             train=replace(_MODERN, batch_size=48, schedule="cosine"),
+        ),
+    ),
+    Case(
+        "convolutions on pixels",
+        "ce794feed2944b34",
+        Settings(
+            model=Model(hidden=(), convolutions=({"filters": 9, "kernel": 5, "pool": 3}, 20)),
+            train=replace(_MODERN, batch_size=70, learning_rate=0.03),
+        ),
+    ),
+    Case(
+        "convolutions on stroke directions",
+        "814e02d9715c994e",
+        Settings(
+            model=Model(
+                hidden=(30,),
+                batch_norm=True,
+                features="fine_directions",
+                convolutions=({"filters": 32, "pool": 1}, 40),
+            ),
+            train=replace(_MODERN, batch_size=25),
         ),
     ),
 )

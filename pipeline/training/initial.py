@@ -59,9 +59,8 @@ def initial_network(
         return _draw(model.init, stream, inputs, units).astype(np.float32)
 
     if (size := sum(weights.size for weights in built(no_weights).weights)) > MAX_WEIGHTS:
-        raise UserError(
-            f"model.hidden and model.convolutions make {size:,} weights; the limit is {MAX_WEIGHTS:,}"
-        )
+        settings = "model.hidden and model.convolutions"
+        raise UserError(f"{settings} make {size:,} weights; the limit is {MAX_WEIGHTS:,}")
     return built(random_weights)
 
 

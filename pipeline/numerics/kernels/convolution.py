@@ -1,7 +1,7 @@
 """Convolution and pooling, a few pictures at a time. See frames.py for the matrices.
 
-Both kernels take `geometry, x, weights, biases, out, winners`. `weights` and `biases` are padded, as
-in ../memory.py. `winners` may be empty. They work on one line of filters at a time.
+Both kernels take `geometry, x, weights, biases, out, winners`. `weights` and `biases` are padded,
+as in ../memory.py. `winners` may be empty. They work on one line of filters at a time.
 """
 
 from typing import Any
@@ -41,13 +41,10 @@ _TILES = 48  # the most that a frame is to hold, unless one picture has more
 
 
 def direct(call: Call, part: int) -> None:
-    """Each output is one chain over its patch. Patches that straddle two rows are computed in vain."""
-    g, x, weights, biases = (
-        geometry_of(call),
-        matrix_of(call, 1),
-        matrix_of(call, 2),
-        matrix_of(call, 3),
-    )
+    """Each output is one chain over its patch. Patches that straddle two rows go unused."""
+    g, x = geometry_of(call), matrix_of(call, 1)
+    weights, biases = matrix_of(call, 2), matrix_of(call, 3)
+    out, winners = matrix_of(call, 4), matrix_of(call, 5)
     pixels, offsets = g.rows * g.across, offsets_of(g, 1)
     frame, y = blank(1, g.area + ROWS * g.step), scratch(1, (pixels + ROWS) * LINE)
     first, last = my_share(call, part, len(x))
@@ -66,15 +63,7 @@ def direct(call: Call, part: int) -> None:
                     else:
                         totals = add_multiples(totals, inputs, g.step, line)
                 put(pointer_to(y, 0, 0), pixel * LINE, totals)
-            pool(
-                matrix_of(call, 4),
-                matrix_of(call, 5),
-                sample,
-                column,
-                pointer_to(y, 0, 0),
-                g.across,
-                g,
-            )
+            pool(out, winners, sample, column, pointer_to(y, 0, 0), g.across, g)
 
 
 def winograd(call: Call, part: int) -> None:
@@ -102,11 +91,8 @@ def winograd(call: Call, part: int) -> None:
                 _transform_inputs(v, n, pointer_to(frame, 0, corners[0, done + n]), g)
             for line in range(lines):
                 _multiply(m, v, pointer_to(u, line, 0), g.channels)
-                bias, sample, tile = (
-                    lanes_at(biases, line * LINE, LINE),
-                    done // tiles,
-                    done % tiles,
-                )
+                bias = lanes_at(biases, line * LINE, LINE)
+                sample, tile = done // tiles, done % tiles
                 for n in range(count):
                     square = _transform_outputs(pointer_to(m, 0, n * LINE), m.shape[1], bias)
                     if g.pool == 2:  # a tile is then one square
@@ -119,20 +105,16 @@ def winograd(call: Call, part: int) -> None:
                         _put_square(to, 2 * across * LINE, square)
                     sample, tile = (sample + 1, 0) if tile == tiles - 1 else (sample, tile + 1)
         for n in range(samples * lines * (g.pool != 2)):
-            pool(
-                out,
-                winners,
-                start + n // lines,
-                n % lines * LINE,
-                pointer_to(y, n, 0),
-                2 * across,
-                g,
-            )
+            sample, column = start + n // lines, n % lines * LINE
+            pool(out, winners, sample, column, pointer_to(y, n, 0), 2 * across, g)
 
 
 @leaf
 def _multiply(m: Floats, v: Floats, u: Any, channels: int) -> None:
-    """`v` is (16, lines of channels, ROWS, LINE), `u` is (16, channels, LINE) and `m` (16, ROWS, LINE)."""
+    """Multiply `v`, which is (16, lines of channels, ROWS, LINE), by `u`: (16, channels, LINE).
+
+    `m` takes the sums over the channels: (16, ROWS, LINE).
+    """
     for k in range(16):
         totals = zeros(SUMS)
         for channel in range(channels):
@@ -148,10 +130,8 @@ def _transform_weights(u: Floats, weights: Floats, g: Geometry) -> None:
     down, step = g.channels * (weights.strides[0] >> 2), g.channels * LINE
     for line in range(len(u)):
         for channel in range(g.channels):
-            source, to = (
-                pointer_to(weights, channel, line * LINE),
-                pointer_to(u, line, channel * LINE),
-            )
+            source = pointer_to(weights, channel, line * LINE)
+            to = pointer_to(u, line, channel * LINE)
             a, b, c = _thirds(source, 0, down), _thirds(source, 3, down), _thirds(source, 6, down)
             for j in range(4):
                 _store_four(to, j * step, 4 * step, _with_halves(a[j], b[j], c[j]))

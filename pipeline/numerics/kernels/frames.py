@@ -53,12 +53,8 @@ class Geometry(NamedTuple):
 def geometry_of(call: Call) -> Geometry:
     numbers = pointer_to(matrix_of(call, 0), 0, 0)
     height, width, channels = int(numbers[0]), int(numbers[1]), int(numbers[2])
-    size, padding, pool, filters = (
-        int(numbers[3]),
-        int(numbers[4]),
-        int(numbers[5]),
-        int(numbers[6]),
-    )
+    size, padding = int(numbers[3]), int(numbers[4])
+    pool, filters = int(numbers[5]), int(numbers[6])
     # With a spare row and column, for Winograd's tiles at an odd edge.
     down, across = height + 2 * padding + 1, width + 2 * padding + 1
     rows, columns = (down - size) // pool * pool, (across - size) // pool * pool
@@ -140,7 +136,7 @@ def copy(to: Any, source: Any, count: int) -> None:
 def pool(
     out: Floats, winners: Floats, sample: int, column: int, y: Any, across: int, g: Geometry
 ) -> None:
-    """Pool one line of filters, from `column` on. `y` has that line for each of a picture's pixels."""
+    """Pool one line of filters, from `column` on. `y` has that line for each pixel."""
     at = column
     for row in range(0, g.rows, g.pool):
         for left in range(0, g.columns, g.pool):
@@ -161,7 +157,7 @@ def pool(
 
 @leaf
 def largest_of(square: Any, g: Geometry) -> tuple[Any, Any]:
-    """Return the first largest of 2 x 2 lines, and the winner: its distance in the frame, in pixels."""
+    """Return the first largest of 2 x 2 lines, and how many pixels on it lies in the frame."""
     best, winner = _larger(square[0], zeros(LINE), square[1], 1)
     best, winner = _larger(best, winner, square[2], g.across)
     return _larger(best, winner, square[3], g.across + 1)
@@ -216,12 +212,8 @@ def _won(values: Any, winner: Any, place: int) -> Any:
 
 def unpool(call: Call, part: int) -> None:
     """For the matrices `geometry, error, winners, out`."""
-    g, error, winners, out = (
-        geometry_of(call),
-        matrix_of(call, 1),
-        matrix_of(call, 2),
-        matrix_of(call, 3),
-    )
+    g, error = geometry_of(call), matrix_of(call, 1)
+    winners, out = matrix_of(call, 2), matrix_of(call, 3)
     first, last = my_share(call, part, len(out))
     for sample in range(first, last):
         if g.rows * g.columns * g.filters < out.shape[1]:  # some outputs were in no square

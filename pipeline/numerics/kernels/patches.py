@@ -53,17 +53,13 @@ def gradients_of_few_channels(call: Call, part: int) -> None:
         for sample in range(start, stop):
             fill(frame, x, sample, sample + 1, g)
             for line in range(lines):
-                pooled = (
-                    pointer_to(error, sample, line * LINE),
-                    pointer_to(winners, sample, line * LINE),
-                )
+                pooled = pointer_to(error, sample, line * LINE)
+                won = pointer_to(winners, sample, line * LINE)
                 to, count = pointer_to(errors, 0, 0), g.filters - line * LINE
-                spread(to, g.columns, LINE, count, pooled[0], pooled[1], g)
+                spread(to, g.columns, LINE, count, pooled, won, g)
                 for n in range(0, patch, ROWS):
-                    some, places = (
-                        lanes_at(pointer_to(totals, line, 0), n * LINE, SUMS),
-                        pointer_to(offsets, 0, n),
-                    )
+                    some = lanes_at(pointer_to(totals, line, 0), n * LINE, SUMS)
+                    places = pointer_to(offsets, 0, n)
                     for row in range(g.rows):
                         for column in range(g.columns):
                             inputs = pointer_to(frame, 0, (row * g.across + column) * g.step)
@@ -105,12 +101,8 @@ def gradients(call: Call, part: int) -> None:
                 for n in range(count):
                     owner, at = sample + (done + n) // squares, (done + n) % squares * g.filters
                     copy(pointer_to(errors, n, 0), pointer_to(error, owner, at), g.filters)
-                    _locate(
-                        pointer_to(places, n, 0),
-                        corners[0, done + n],
-                        pointer_to(winners, owner, at),
-                        g,
-                    )
+                    won = pointer_to(winners, owner, at)
+                    _locate(pointer_to(places, n, 0), corners[0, done + n], won, g)
                 for nine in range(passes):
                     for column in range(g.filters):
                         some = lanes_at(pointer_to(totals, nine, 0), column * _NINE, _NINE)
