@@ -17,6 +17,7 @@ data:
   train_labels: null
   test_images: null
   test_labels: null
+  shape: null
   label_column: null
   labels: null
   classes: null

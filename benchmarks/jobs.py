@@ -12,7 +12,7 @@ from pipeline.base.arrays import Floats
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.configuration.composing import composed_settings
-from pipeline.datasets.parts import load_parts
+from pipeline.datasets.loading import load_dataset
 from pipeline.images.features import features
 from pipeline.network.model import Network
 from pipeline.settings.schema import Data, Model, Settings, Train
@@ -27,7 +27,7 @@ FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnis
 
 @cache
 def dataset(path: Path = MNIST) -> tuple[Digits, Digits]:
-    parts = load_parts(Data(str(path)))
+    parts = load_dataset(Data(str(path))).parts
     return parts["train"], parts["test"]
 
 

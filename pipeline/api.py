@@ -1,29 +1,28 @@
 """The pipeline's network on your own arrays, without DVC. See docs/python.md."""
 
+import sys
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from pipeline.base.arrays import Floats, Integers, Pixels
-from pipeline.base.digits import Digits
+from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import MNIST_SIDE, Preparation
-from pipeline.datasets.arrangement import Pictures
-from pipeline.datasets.converting import for_predicting, for_scoring, for_training
-from pipeline.datasets.in_memory import given_pair, given_pictures
-from pipeline.datasets.pictures import picture_of
-from pipeline.datasets.preparing import prepared_file
-from pipeline.datasets.sources import Source
+from pipeline.datasets.arrays import Decision, Labels, NamedArray, Pair, Pictures
+from pipeline.datasets.formats.files import Source
+from pipeline.datasets.loading import training_parts
+from pipeline.datasets.pairing.shapes import given_pictures
+from pipeline.datasets.preparing.fitting import SEVERAL_DIGITS, picture_of, prepared_file
+from pipeline.datasets.preparing.sets import LabelledSet, Target, for_predicting, for_scoring
 from pipeline.datasets.splitting import split
-from pipeline.network.answers import all_scores
 from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
 from pipeline.network.prediction import Passage, classify, inputs_for, logits, outputs, passages
-from pipeline.network.scores import confusion_matrix
+from pipeline.network.scores import all_scores, scored
 from pipeline.network.weights.files import load_network, save_network
 from pipeline.settings.checking import checked_settings, flattened
 from pipeline.settings.schema import Data
@@ -58,9 +57,13 @@ def save(network: Network, path: str | PathLike[str]) -> None:
     save_network(network, Path(path))
 
 
-def predict(network: Network, images: ArrayLike, settings: Changes = None) -> Integers:
-    """A label for each image. `images` is (N, side, side) or (N, pixels)."""
-    return classify(network, _prepared(network, images, _data(settings)))
+def predict(network: Network, images: ArrayLike, settings: Changes = None) -> NDArray[Any]:
+    """Return each image's label: a number, or a name if the network's classes are words."""
+    found, labels = (
+        classify(network, _prepared(network, images, _data(settings))),
+        network.preparation.labels,
+    )
+    return np.array(labels)[found] if labels else found
 
 
 def scores(network: Network, images: ArrayLike, settings: Changes = None) -> Floats:
@@ -72,9 +75,9 @@ def evaluate(
     network: Network, images: ArrayLike, labels: ArrayLike, settings: Changes = None
 ) -> dict[str, Any]:
     """The keys of `metrics/scores.json`, and `per_digit`."""
-    digits = _labelled(network, images, labels, _data(settings))
-    predicted = classify(network, digits.images)
-    return all_scores(confusion_matrix(digits.labels, predicted, network.sizes[-1]))
+    found = _labelled(network, images, labels, _data(settings))
+    _, matrix = scored(network, found.digits, found.doubts)
+    return all_scores(matrix, network.preparation.classes)
 
 
 def inspect(
@@ -93,7 +96,7 @@ def inspect(
     loss = loss or ("cross_entropy" if output == "softmax" else "squared_error")
     if loss not in fitting:
         raise UserError(f"loss must be one that fits the network: {', '.join(fitting) or 'none'}")
-    digits = _labelled(network, images, labels, _data(settings))
+    digits = _labelled(network, images, labels, _data(settings)).digits
     targets = np.eye(network.sizes[-1], dtype=np.float32)[digits.labels]
     return passages(network, inputs_for(network, digits.images), targets, LOSSES[loss])
 
@@ -116,7 +119,7 @@ def read_picture(
     """
     preparation = network.preparation if network else Preparation(int(side))
     digit = prepared_file(Source.on_disk(str(path), path), preparation, Data())
-    return digit if digit.any() else None
+    return digit if digit is not None and digit.any() else None
 
 
 def train(
@@ -140,11 +143,13 @@ def train(
     origin: Network | Preparation
     if start:
         _refuse_model_settings(settings or {})
-        digits = _labelled(start, images, labels, chosen.data)
-        parts, origin = split(digits, digits.take(slice(0)), chosen.data), start
+        digits = _labelled(start, images, labels, chosen.data, quiet).digits
+        places = split(digits, False, chosen.data)
+        parts, origin = {name: digits.take(places[name]) for name in places}, start
     else:
-        pair = given_pair(given_pictures(images), labels)
-        parts, origin, _ = for_training([pair], chosen.data, hold_out_test=False, notes=[])
+        pair, notes = _pair(given_pictures(np.asarray(images), chosen.data), labels), list[str]()
+        parts, (origin, _), _ = training_parts([pair], False, chosen.data, notes)
+        _say([] if quiet else notes)
     network, _ = steps.augment_and_train(
         parts["train"], parts["validation"], origin, chosen, on_epoch, quiet
     )
@@ -167,21 +172,52 @@ def _refuse_model_settings(settings: Mapping[str, Any]) -> None:
             raise UserError(f"{key} cannot be changed in a network that goes on training")
 
 
-def _labelled(network: Network, images: ArrayLike, labels: ArrayLike, data: Data) -> Digits:
-    pair = given_pair(_sized_for(network, images, data), labels)
-    return for_scoring(pair, network.preparation, network.sizes[-1], data, [])
+def _labelled(
+    network: Network, images: ArrayLike, labels: ArrayLike, data: Data, quiet: bool = False
+) -> LabelledSet:
+    pair, notes = _pair(_sized_for(network, images, data), labels), list[str]()
+    found = for_scoring([pair], _target(network), data, notes)
+    _say([] if quiet else notes)
+    return found
 
 
 def _prepared(network: Network, images: ArrayLike, data: Data) -> Pixels:
-    return for_predicting(_sized_for(network, images, data), network.preparation, data)
+    notes: list[str] = []
+    pixels, doubts = for_predicting(
+        _sized_for(network, images, data), _target(network), data, notes
+    )
+    _say(notes)
+    if several := [n for n in doubts if doubts[n] == SEVERAL_DIGITS]:
+        raise UserError(f"images[{several[0]}] holds several digits; crop it to one")
+    return pixels
+
+
+def _target(network: Network) -> Target:
+    return Target(network.preparation, range(network.sizes[-1]))
+
+
+def _say(notes: list[str]) -> None:
+    for note in notes:
+        if isinstance(note, Decision):
+            print(note, file=sys.stderr)
+
+
+def _pair(pictures: Pictures, labels: ArrayLike) -> Pair:
+    values = np.asarray(labels)
+    if values.ndim == 2 and pictures.total == values.size:  # a single row or column
+        values = values.ravel()
+    if values.ndim not in (1, 2) or len(values) != pictures.total:
+        raise UserError(f"{pictures.total} images need as many labels, not shape {values.shape}")
+    return Pair(pictures, Labels(values, NamedArray("labels", "", values)))
 
 
 def _sized_for(network: Network, images: ArrayLike, data: Data) -> Pictures:
     """In a program, another size is more often a slip in reshaping than meant."""
-    pictures, side = given_pictures(images), network.preparation.side
-    if pictures.source.values.shape[1] != side and data.framing == "auto":
+    pictures, side = given_pictures(np.asarray(images), data), network.preparation.side
+    assert pictures.images is not None
+    if max(shape := pictures.images.shape[1:3]) != side and data.framing == "auto":
         raise UserError(
-            f"the network takes pictures of {side * side} pixels, not of shape "
-            f"{pictures.source.values.shape[1:]}; to redraw them, set data.framing to as_is"
+            f"the network takes pictures of {side * side} pixels, not of shape {shape}; "
+            "to redraw them, set data.framing to as_is"
         )
     return pictures

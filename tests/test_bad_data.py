@@ -90,7 +90,7 @@ def test_a_truncated_file(tmp_path, refusal, digits, layout):
         (lambda cells: [*cells[:5], "NaN", *cells[6:]], "column 6 is 'NaN'"),
         (lambda cells: [*cells[:5], "", *cells[6:]], "column 6 is ''"),
         (lambda cells: ["NaN"] * 785, "column 1 is 'NaN'"),
-        (lambda cells: ["O", *cells[1:]], "column 1 is 'O'"),
+        (lambda cells: ["O", *cells[1:]], "the label 'O' stands among numbers"),
         (lambda cells: [*cells[:5], "300", *cells[6:]], "a pixel is 300"),
         (lambda cells: [*cells[:5], "-1", *cells[6:]], "a pixel is -1"),
         (lambda cells: ["2.5", *cells[1:]], "the label is 2.5"),
@@ -125,10 +125,12 @@ def with_value(array, value):
         (lambda x, y: {"x": x}, "d.npz:x has no labels"),
         (lambda x, y: {"y": y}, "no pictures"),
         (lambda x, y: {"x": x, "y": y * 0}, "same label"),
-        (lambda x, y: {"x": x[:, 1:], "y": y}, "not a set of square"),
+        (lambda x, y: {"x": rows(x)[:, 1:], "y": y}, "28 wide, and a row's 783 values are 27 more"),
+        (lambda x, y: {"x": x[:, 14:, 14:].sum(axis=2).repeat(5, 1), "y": y}, "set data.shape"),
+        (lambda x, y: {"x": np.stack([x, x], 3), "y": y}, "with 1 or 3 channels"),
         (lambda x, y: {"x": x, "y": y.astype(object)}, "d.npz:y holds pickled objects"),
-        (lambda x, y: {"x": x, "y": y + 1}, "set data.labels"),
-        (lambda x, y: {"x": x.transpose(0, 2, 1), "y": y}, "set data.orientation"),
+        (lambda x, y: {"x": x, "y": y * 3 % 10 + 1}, "set data.labels"),
+        (lambda x, y: {"x": x[::6].transpose(0, 2, 1), "y": y[::6]}, "set data.orientation"),
         (lambda x, y: {"a": x, "b": x[::-1], "y": y}, "set data.train_images"),
         (lambda x, y: {"x": x, "a": y, "b": y[::-1]}, "set data.train_labels"),
         (lambda x, y: {"table": np.c_[y, rows(x)[:, 1:], y[::-1]]}, "set data.label_column"),
@@ -138,11 +140,16 @@ def with_value(array, value):
             "differ in size",
         ),
         (
-            lambda x, y: {"x_train": x, "y_train": y, "x_test": x, "y_test": y + 1},
+            lambda x, y: {"x_train": x, "y_train": y, "x_test": x[::9], "y_test": y[::9] + 1},
             "the label is 10, and the training labels run from 0 to 9",
         ),
         (
-            lambda x, y: {"x_train": x, "y_train": y, "x_test": x.swapaxes(1, 2), "y_test": y},
+            lambda x, y: {
+                "x_train": x,
+                "y_train": y,
+                "x_test": x[::6].swapaxes(1, 2),
+                "y_test": y[::6],
+            },
             "on their side, unlike the training pictures",
         ),
         (
@@ -157,7 +164,7 @@ def test_bad_or_ambiguous_arrays(tmp_path, refusal, digits, arrays, cause):
 
 
 def test_a_question_comes_with_a_sheet_to_look_at(tmp_path, refusal, digits):
-    np.savez(tmp_path / "d.npz", x=digits.images, y=digits.labels + 1)
+    np.savez(tmp_path / "d.npz", x=digits.images, y=digits.labels * 3 % 10 + 1)
     assert Image.open(refusal().rpartition("look at ")[2]).height == 10 * 58
 
 
@@ -176,7 +183,7 @@ def test_nothing_to_read(tmp_path, refusal):
         ("d.rar", b"Rar!\x1a\x07\0", "RAR", "unpack"),
         ("d.xlsx", b"PK\3\4", "spreadsheet", "CSV"),
         ("d.arff", "@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse ARFF", "CSV"),
-        ("7.png", png(np.eye(9, dtype="u1")), "pictures with no labels", "folders named 0 to 9"),
+        ("7.png", png(np.eye(9, dtype="u1")), "pictures with no labels", "a folder for each class"),
     ],
 )
 def test_a_format_that_is_not_read_is_named(tmp_path, refusal, name, content, format, cure):

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from pipeline import api
-from pipeline.datasets import collection
+from pipeline.commands import collection
 from tests.photographing import page_of
 from tests.project import ROOT, the_error
 from tests.transcripts import KNOWN_SHEET

@@ -50,29 +50,27 @@ def test_the_shipped_digits_are_the_published_ones(mnist, mnist_test):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings", "first", "count"),
+    ("name", "first", "count"),
     [
-        ("bpnetwork", {}, "7210414959", 10_000),
-        ("book", {}, "50419", 100),
-        ("kaggle_sample.csv", {}, "8726312666", 27),
-        ("kaggle_1x1.csv.zip", {}, "7210414959", 10_000),
-        ("idx_dotted", {}, "7210414959", 10_000),
-        ("struct_digits.mat", {}, "6197033829", 10_000),
-        ("usps_all.mat", {"labels": "minus_one"}, "6547363101", 9298),
-        (
-            "transposed_ten_is_zero.mat",
-            {"labels": "ten_is_zero", "orientation": "transposed"},
-            "5778291355",
-            3000,
-        ),
+        ("bpnetwork", "7210414959", 10_000),
+        ("book", "50419", 100),
+        ("kaggle_sample.csv", "8726312666", 27),
+        ("kaggle_1x1.csv.zip", "7210414959", 10_000),
+        ("idx_dotted", "7210414959", 10_000),
+        ("struct_digits.mat", "6197033829", 10_000),
+        ("usps_all.mat", "6547363101", 9298),
+        ("transposed_ten_is_zero.mat", "5778291355", 3000),
+        ("one_hot_zero_last.mat", "", 7291),
     ],
 )
-def test_real_files(samples, mnist_test, name, settings, first, count):
-    (images, labels), _ = load(samples / "datasets" / name, **settings)
+def test_real_files(samples, mnist_test, name, first, count):
+    (images, labels), _ = load(samples / "datasets" / name)
     assert "".join(map(str, labels)).startswith(first)
     assert len(labels) == count
     if first == "7210414959":
         assert np.array_equal(images, mnist_test.images)
+    middle = images.shape[1] // 2
+    assert images[labels == 0, middle, middle].mean() < 50  # a 0 is hollow
     one = images[labels == 1].mean(axis=0)
     assert one[:, len(one) // 2].sum() > 1.5 * one[len(one) // 2].sum()  # a 1 stands upright
 

@@ -103,8 +103,8 @@ def test_digits_of_another_size_are_redrawn(command, model, some):
     assert json.loads(command("evaluate", "d.npz", "--model", model, "--json").out)["errors"] <= 3
 
 
-def test_sideways_digits_are_asked_about(command, model, some):
-    np.savez("d.npz", x=some.images.transpose(0, 2, 1), y=some.labels)
+def test_a_few_sideways_digits_are_asked_about(command, model, some):
+    np.savez("d.npz", x=some.images[:8].transpose(0, 2, 1), y=some.labels[:8])
     for name in ("predict", "evaluate"):
         assert "data.orientation" in the_error(command(name, "d.npz", "--model", model).err)
     turned = "d.npz", "--model", model, "--json", "-S", "data.orientation=transposed"
@@ -258,7 +258,7 @@ def test_own_pictures_join_the_training_data_alone(project, photos, some):
     assert converted("train_labels")[copies].tolist() == [7] * 10
 
     put(project.path / "data/own/3/blank.png", BLANK)
-    assert "data.own: no digit found in 3/blank.png" in the_error(project.app(fails=True))
+    assert "Left out 1 of 41: no digit found in 3/blank.png" in project.app()
 
 
 @pytest.mark.slow

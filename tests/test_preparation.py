@@ -10,9 +10,9 @@ from PIL import Image
 from pipeline import api
 from pipeline.base.preparation import Preparation
 from pipeline.base.workspace import Workspace
-from pipeline.datasets.converting import for_predicting
-from pipeline.datasets.in_memory import given_pictures
-from pipeline.datasets.parts import load_dataset
+from pipeline.datasets.loading import load_dataset
+from pipeline.datasets.pairing.shapes import given_pictures
+from pipeline.datasets.preparing.sets import Target, for_predicting
 from pipeline.photos.masks import box_of, fitted
 from pipeline.settings.schema import Data, Model, Settings, Train
 from pipeline.stages.everything import run_stages
@@ -24,7 +24,8 @@ MNIST = Preparation(28, digit_sizes=(20, 20))
 
 
 def prepared(images, preparation=MNIST, **settings):
-    return for_predicting(given_pictures(images), preparation, Data(**settings))
+    data, target = Data(**settings), Target(preparation, range(10))
+    return for_predicting(given_pictures(np.asarray(images), data), target, data, []).images
 
 
 def filling_the_frame(images):

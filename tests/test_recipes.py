@@ -6,13 +6,13 @@ import pytest
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.configuration.composing import composed_settings
-from pipeline.datasets.splitting import split
 from pipeline.images.augmentation import with_rotations
 from pipeline.network.prediction import classify
 from pipeline.training.initial import initial_network
 from pipeline.training.training import Training
 from tests import oracle
 from tests.project import ROOT
+from tests.writers import split_digits
 
 
 def recipe(name, *overrides):
@@ -74,7 +74,7 @@ def test_a_classic_recipe_starts_as_its_tutorial_does(name, units, epochs, angle
 )
 def test_mean_accuracy_on_all_of_mnist(mnist, mnist_test, name, seeds, lowest, highest):
     settings = recipe(name)
-    digits = augmented(split(mnist, mnist_test, settings.data)["train"], settings)
+    digits = augmented(split_digits(mnist, mnist_test, settings.data)["train"], settings)
     networks = [
         Training(digits, None, settings.model, settings.train, seed, settings.warp).run()
         for seed in range(seeds)

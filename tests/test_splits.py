@@ -11,12 +11,22 @@ from pipeline import api
 from pipeline.base.digits import Digits, load_digits
 from pipeline.base.errors import UserError
 from pipeline.base.workspace import Workspace
-from pipeline.datasets.copies import first_copies
-from pipeline.datasets.parts import load_dataset, load_parts
-from pipeline.datasets.splitting import split
+from pipeline.datasets.loading import load_dataset
+from pipeline.datasets.splitting import first_copies
 from pipeline.settings.schema import Data
 from pipeline.stages.convert import convert
-from tests.writers import class_folders, csv_text, hugging_face, load, pixel_names, put, rows, same
+from tests.writers import (
+    class_folders,
+    csv_text,
+    hugging_face,
+    load,
+    load_parts,
+    pixel_names,
+    put,
+    rows,
+    same,
+    split_digits,
+)
 
 
 def pictures(digits):
@@ -30,21 +40,21 @@ def save(path, digits, **more):
 
 def test_splits_are_stratified_seeded_and_disjoint(mnist):
     digits = mnist.take(slice(2000))
-    parts = split(digits, None, Data(validation_fraction=0.1, test_fraction=0.2))
+    parts = split_digits(digits, None, Data(validation_fraction=0.1, test_fraction=0.2))
     place = {picture: n for n, picture in enumerate(pictures(digits))}
     places = {name: [place[p] for p in pictures(part)] for name, part in parts.items()}
     assert sorted(sum(places.values(), [])) == list(range(2000))
     assert list(map(len, places.values())) == [1440, 160, 400]
     assert np.abs(np.bincount(parts["test"].labels) - 0.2 * np.bincount(digits.labels)).max() <= 1
     assert places["train"] == sorted(places["train"])
-    assert same(split(digits, None, Data(test_fraction=0.2))["test"], parts["test"])
+    assert same(split_digits(digits, None, Data(test_fraction=0.2))["test"], parts["test"])
     assert not same(
-        split(digits, None, Data(test_fraction=0.2, split_seed=1))["test"], parts["test"]
+        split_digits(digits, None, Data(test_fraction=0.2, split_seed=1))["test"], parts["test"]
     )
 
 
 def test_the_split_of_mnist_is_the_first_releases(mnist, mnist_test):
-    parts = split(mnist, mnist_test, Data(validation_fraction=0.05))
+    parts = split_digits(mnist, mnist_test, Data(validation_fraction=0.05))
     assert parts["train"].sha256().startswith("43706289053828a8")
 
 
@@ -61,7 +71,7 @@ def test_copies_are_found_exactly(side):
 
 def test_copies_stay_on_one_side_of_every_split(mnist):
     digits = mnist.take(np.random.default_rng(0).integers(0, 400, 1500))
-    parts = split(digits, None, Data(validation_fraction=0.2))
+    parts = split_digits(digits, None, Data(validation_fraction=0.2))
     train, validation, test = (set(pictures(part)) for part in parts.values())
     assert not (train & validation or train & test or validation & test)
     assert sum((Counter(pictures(part)) for part in parts.values()), Counter()) == Counter(
@@ -86,10 +96,10 @@ def reference_subset(labels, count, seed):
 @pytest.mark.parametrize("seed", [0, 3])
 def test_train_samples_are_nested_and_in_proportion(mnist, seed):
     digits, settings = mnist.take(slice(1000)), {"validation_fraction": 0.1, "split_seed": seed}
-    whole, smaller = split(digits, None, Data(**settings)), set()
+    whole, smaller = split_digits(digits, None, Data(**settings)), set()
     train = whole["train"]
     for count in 10, 11, 57, 300, len(train.labels):
-        parts = split(digits, None, Data(train_samples=count, **settings))
+        parts = split_digits(digits, None, Data(train_samples=count, **settings))
         assert same(
             parts["train"], train.take(reference_subset(train.labels.tolist(), count, seed))
         )
@@ -99,7 +109,7 @@ def test_train_samples_are_nested_and_in_proportion(mnist, seed):
         assert smaller < (smaller := set(pictures(parts["train"])))
     for count in 9, len(train.labels) + 1:
         with pytest.raises(UserError, match="from 10, one for each class, to 765"):
-            split(digits, None, Data(train_samples=count, **settings))
+            split_digits(digits, None, Data(train_samples=count, **settings))
 
 
 def test_train_samples_give_the_same_weights_through_dvc_and_python(project, mnist, tmp_path):

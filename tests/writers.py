@@ -17,22 +17,33 @@ import scipy.io
 import scipy.sparse
 from PIL import Image
 
-from pipeline.datasets.parts import load_parts
+from pipeline.datasets.loading import load_dataset
+from pipeline.datasets.splitting import split
 from pipeline.settings.schema import Data
 
 LAYOUTS = {}
 WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 
+def load_parts(data):
+    return load_dataset(data).parts
+
+
+def split_digits(digits, test, data):
+    parts = {name: digits.take(places) for name, places in split(digits, not test, data).items()}
+    return parts | {"test": test or parts["test"]}
+
+
 def load(path, **settings):
     """All the training digits in file order, and the test digits if the files have any."""
-    with patch("pipeline.datasets.converting.split", _unsplit):
+    with patch("pipeline.datasets.loading.split", _unsplit):
         parts = load_parts(Data(str(path), **settings))
-    return parts["train"], parts["test"]
+    return parts["train"], parts["test"] if len(parts["test"].labels) else None
 
 
-def _unsplit(digits, test, data):
-    return {"train": digits, "validation": digits.take(slice(0)), "test": None}
+def _unsplit(digits, hold_out_test, data):
+    every = np.arange(len(digits.labels))
+    return {"train": every, "validation": every[:0], "test": every[:0]}
 
 
 def same(a, b):

@@ -39,7 +39,7 @@ def comparison(a: Runs, b: Runs) -> Facts:
             if "change" in facts[part] and differs[part] is False:
                 facts[part] |= _paired_test(a[0], b[0], part) if paired else _interval(a, b, score)
     if not differs["test"]:
-        facts["digits"] = {digit: _digit(a, b, digit) for digit in a[0].mistakes["wrong"]}
+        facts["digits"] = {a[0].classes[int(n)]: _digit(a, b, n) for n in a[0].mistakes["wrong"]}
     return facts
 
 
@@ -114,10 +114,11 @@ def _accuracies(a: list[Any], b: list[Any]) -> Facts:
     return facts
 
 
-def _digit(a: Runs, b: Runs, digit: str) -> Facts:
-    facts = _accuracies(*([run.per_digit[digit]["accuracy"] for run in runs] for runs in (a, b)))
+def _digit(a: Runs, b: Runs, number: str) -> Facts:
+    rows = [[run.per_digit[run.classes[int(number)]] for run in runs] for runs in (a, b)]
+    facts = _accuracies(*([row["accuracy"] for row in side] for side in rows))
     if len(a) == len(b) == 1:
-        facts |= _fixed_and_broken(*(set(run.mistakes["wrong"][digit]) for run in (*a, *b)))
+        facts |= _fixed_and_broken(*(set(run.mistakes["wrong"][number]) for run in (*a, *b)))
     return facts
 
 

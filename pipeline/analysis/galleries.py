@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image
 
 from pipeline.analysis.backquery import back_query, gradient_ascent, is_invertible
 from pipeline.base.arrays import Floats, Integers, Pixels
-from pipeline.base.digits import Digits
+from pipeline.base.digits import Digits, class_name
 from pipeline.base.preparation import DIRECTIONS, GRIDS
 from pipeline.images.augmentation import with_rotations
 from pipeline.images.features import features
@@ -19,7 +20,7 @@ from pipeline.images.warping import Warps
 from pipeline.network.convolutions import Convolution
 from pipeline.network.layers import Activation
 from pipeline.network.model import Network
-from pipeline.network.prediction import inputs_for, outputs, seen_by
+from pipeline.network.prediction import inputs_for, logits, outputs, seen_by
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Settings, Warp
 
@@ -33,12 +34,12 @@ class Tile(NamedTuple):
     caption: str
 
 
-def confident_mistakes(network: Network, test: Digits, z: Floats) -> list[Tile]:
-    """`z` is the network's logits for the test images."""
+def confident_mistakes(network: Network, test: Digits) -> list[Tile]:
+    z, name = logits(network, test.images), partial(_name, network)
     predicted, confidence = z.argmax(axis=1), outputs(network, z).max(axis=1)
     wrong = np.flatnonzero(predicted != test.labels)
     return [
-        _ink(test.images[n], f"{test.labels[n]} → {predicted[n]}\n{confidence[n]:.0%}")
+        _ink(test.images[n], f"{name(test.labels[n])} → {name(predicted[n])}\n{confidence[n]:.0%}")
         for n in wrong[np.argsort(-confidence[wrong], kind="stable")][:_MISTAKES]
     ]
 
@@ -63,7 +64,8 @@ def augmentations(network: Network, train: Digits, settings: Settings) -> dict[s
                 settings.warp, Stream(settings.seed, "warp", draw), len(seen), preparation.side
             )
             rows[f"Random warp {draw}"] = features(seen, "pixels", warps).reshape(seen.shape)
-    return {name: list(map(_ink, row, map(str, labels))) for name, row in rows.items()}
+    captions = [_name(network, label) for label in labels]
+    return {name: list(map(_ink, row, captions)) for name, row in rows.items()}
 
 
 def planes(network: Network, train: Digits) -> list[Tile]:
@@ -73,7 +75,7 @@ def planes(network: Network, train: Digits) -> list[Tile]:
     digit = seen_by(network, train.images[:1])
     kind = network.preparation.features
     grids = features(digit, kind).reshape(GRIDS[kind], -1, DIRECTIONS).transpose(2, 0, 1)
-    return [_ink(digit[0], str(train.labels[0])), *map(_ink, grids, _ARROWS)]
+    return [_ink(digit[0], _name(network, train.labels[0])), *map(_ink, grids, _ARROWS)]
 
 
 def first_layer(network: Network) -> list[Tile]:
@@ -86,7 +88,7 @@ def first_layer(network: Network) -> list[Tile]:
 
 def favourites(network: Network, train: Digits) -> list[Tile]:
     """For each strong first-layer unit, the mean of the pictures that excite it most."""
-    if not _weighs_the_inputs(network):
+    if network.preparation.features == "pixels" or not _weighs_the_inputs(network):
         return []
     seen = seen_by(network, train.images[:: -(-len(train.labels) // _CANDIDATES)])
     units = _strongest(network.weights[0])
@@ -118,7 +120,7 @@ def feature_maps(network: Network, train: Digits) -> list[list[Tile]]:
         if isinstance(layer, Activation) and signal.ndim == 4:
             maps = signal[0].transpose(2, 0, 1)
             chosen = np.argsort(-maps.std(axis=(1, 2)), kind="stable")[: _MAPS - 1]
-            seen = _ink(seen_by(network, digit)[0], f"a {train.labels[0]}")
+            seen = _ink(seen_by(network, digit)[0], _name(network, train.labels[0]))
             rows.append([seen, *(_signed(maps[n], f"filter {n}") for n in chosen)])
     return rows
 
@@ -127,7 +129,13 @@ def imagined(network: Network, train: Digits) -> list[Tile]:
     ink = back_query(network) if is_invertible(network) else gradient_ascent(network, train.images)
     side = network.preparation.side
     pictures = np.rint(255 * ink).astype(np.uint8).reshape(-1, side, side)
-    return [_ink(picture, str(n)) for n, picture in enumerate(pictures) if n in train.labels]
+    return [
+        _ink(picture, _name(network, n)) for n, picture in enumerate(pictures) if n in train.labels
+    ]
+
+
+def _name(network: Network, label: int) -> str:
+    return class_name(network.preparation.classes, label)
 
 
 def _weighs_the_inputs(network: Network) -> bool:

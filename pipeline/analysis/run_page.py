@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import chdir, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -15,14 +16,13 @@ from pipeline.analysis.backquery import is_invertible
 from pipeline.analysis.charts import Point, line_chart
 from pipeline.analysis.rendering import render
 from pipeline.analysis.runs import Run, as_typed
-from pipeline.base.digits import Digits
+from pipeline.base.digits import Digits, class_name
 from pipeline.base.errors import UserError
 from pipeline.base.origin import hash_of_json
 from pipeline.base.workspace import project_around
-from pipeline.datasets.parts import load_parts
+from pipeline.datasets.loading import load_dataset
 from pipeline.network import scores
 from pipeline.network.model import Network
-from pipeline.network.prediction import logits
 from pipeline.network.weights.files import load_network
 from pipeline.settings.checking import checked_settings
 from pipeline.settings.schema import Settings
@@ -53,19 +53,18 @@ def run_page(run: Run) -> tuple[Markup, list[str]]:
     parts = _unchanged_parts(run, settings, notes)
     confident = None
     if network and (test := parts.get("test")):
-        z = logits(network, test.images)
-        matrix = scores.confusion_matrix(test.labels, z.argmax(axis=1), network.sizes[-1])
-        if np.array_equal(matrix, run.matrix):
-            confident = galleries.confident_mistakes(network, test, z)
+        if np.array_equal(scores.scored(network, test)[1], run.matrix):
+            confident = galleries.confident_mistakes(network, test)
         else:
             notes.append("This code gets other answers from the weights, so they are left out.")
             network = None
 
-    correct = {int(label): row["correct"] for label, row in run.per_digit.items() if row["total"]}
+    correct = {n: row["correct"] for n, row in enumerate(run.per_digit.values()) if row["total"]}
     confusions = {"test": _confusion(run.mistakes["wrong"], correct, parts.get("test"))}
     if own := run.mistakes.get("own"):
         confusions["own"] = _own_confusion(own["wrong"], parts.get("own_test"))
     kept = max(curve, key=lambda row: row["validation_accuracy"]) if settings.train.patience else {}
+    per_digit = scores.per_digit(run.matrix, run.classes)
     hashes = {_PARTS[part]: run.origin["data"].get(part) for part in _PARTS}
     page = render(
         "report.html",
@@ -77,7 +76,8 @@ def run_page(run: Run) -> tuple[Markup, list[str]]:
         kept=kept.get("epoch"),
         stopped_by=_what_stopped(curve[-1], settings),
         charts=_learning_curves(curve, kept.get("epoch")),
-        per_digit={d: row for d, row in scores.per_digit(run.matrix).items() if row["total"]},
+        per_digit={name: row for name, row in per_digit.items() if row["total"]},
+        named=partial(class_name, run.classes),
         confusions=confusions,
         confident=confident,
         hashes={name: found for name, found in {_WEIGHTS: weights_hash, **hashes}.items() if found},
@@ -140,7 +140,7 @@ def _unchanged_parts(run: Run, settings: Settings, notes: list[str]) -> dict[str
     project = project_around(run.folder or Path()) or project_around(Path()) or Path()
     try:
         with chdir(project):  # the data's paths start there
-            parts = load_parts(settings.data)  # read again, because a Hydra run keeps no .npy files
+            parts = load_dataset(settings.data).parts  # because a Hydra run keeps no .npy files
     except (UserError, OSError) as error:
         notes.append(f"The run's data cannot be read now, so its pictures are left out: {error}")
         return {}
@@ -173,28 +173,23 @@ def _own_confusion(wrong: Any, digits: Digits | None) -> Confusion:
 def _network_pictures(
     network: Network | None, train: Digits | None, settings: Settings
 ) -> dict[str, Any]:
-    names: tuple[str, ...] = (
-        "first_layer",
-        "inverted",
-        "augmentations",
-        "planes",
-        "favourites",
-        "imagined",
-    )
-    names += "filters", "feature_maps"
-    pictures: dict[str, Any] = dict.fromkeys(names)
+    of_weights = {
+        "first_layer": galleries.first_layer,
+        "filters": galleries.filters,
+        "inverted": is_invertible,
+    }
+    of_data: dict[str, Any] = {
+        "feature_maps": galleries.feature_maps,
+        "augmentations": partial(galleries.augmentations, settings=settings),
+        "planes": galleries.planes,
+        "favourites": galleries.favourites,
+        "imagined": galleries.imagined,
+    }
+    pictures: dict[str, Any] = dict.fromkeys([*of_weights, *of_data])
     if network:
-        pictures |= {
-            "first_layer": galleries.first_layer(network),
-            "inverted": is_invertible(network),
-        }
-        pictures["filters"] = galleries.filters(network)
+        pictures |= {name: draw(network) for name, draw in of_weights.items()}
     if network and train:
-        pictures["feature_maps"] = galleries.feature_maps(network, train)
-        pictures["augmentations"] = galleries.augmentations(network, train, settings)
-        pictures["planes"] = galleries.planes(network, train)
-        pictures["favourites"] = pictures["planes"] and galleries.favourites(network, train)
-        pictures["imagined"] = galleries.imagined(network, train)
+        pictures |= {name: draw(network, train) for name, draw in of_data.items()}
     return pictures
 
 

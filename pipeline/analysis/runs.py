@@ -41,6 +41,11 @@ class Run:
         return dotted(_as_json(Settings()) | others) | dotted(recorded)
 
     @property
+    def classes(self) -> list[str]:
+        """Each class's name. `mistakes` knows them by their positions here."""
+        return list(self.per_digit)
+
+    @property
     def matrix(self) -> Integers:
         """The confusion matrix."""
         matrix = np.diag([row["correct"] for row in self.per_digit.values()])
@@ -109,7 +114,7 @@ def _load(name: str, read: Callable[[str], bytes]) -> Run:
     results = [content(f"metrics/{file}.json") for file in ("scores", "per_digit", "mistakes")]
     scores, per_digit, mistakes = results
     try:
-        if "f1" not in per_digit["0"]:  # format 1, whose results do not name their origin
+        if "f1" not in [*per_digit.values()][0]:  # format 1, whose results do not name their origin
             origin = {"settings": content(RESOLVED), "data": {"test": mistakes["test_set"]}}
             return Run(name, read, origin, scores, per_digit, mistakes)
         origin = content("metrics/origin.json")

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,11 @@ class Digits(NamedTuple):
         digest = hashlib.sha256(flat(self.images).ravel().data)
         digest.update(self.labels.astype("<i8").tobytes())
         return digest.hexdigest()
+
+
+def class_name(names: Sequence[str], label: int) -> str:
+    """Return a class's name. Where the classes have none, as digits do, that is its number."""
+    return names[label] if label < len(names) else str(label)
 
 
 def flat(images: Pixels) -> Pixels:

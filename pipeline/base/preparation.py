@@ -1,6 +1,7 @@
 """How pictures become inputs. The network stores this, and whatever runs it applies it."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -39,7 +40,7 @@ class Preparation:
     framing: str = "mnist"  # whether they are sized and centred as MNIST's are
     digit_sizes: tuple[int, ...] = ()  # the smallest and largest usual digit, in pixels
     ink: str = "auto"  # data.ink, where `auto` would have given other pixels
-    tall: bool = True  # whether they are taller than wide, so that a sideways set stands out
+    tall: bool = True  # whether they are upright digits or tall, so that a sideways set stands out
     classes: tuple[str, ...] = ()  # what each output means, unless it is a digit
 
     def __post_init__(self) -> None:
@@ -62,6 +63,12 @@ class Preparation:
         stored: dict[str, Any] = {field.name: values[field.name] for field in fields(cls)}
         lists: dict[str, Any] = {name: tuple(v) for name, v in stored.items() if type(v) is list}
         return cls(**stored | lists)
+
+    @property
+    def labels(self) -> list[int] | list[str]:
+        """What the user calls each named class: a whole number if all of the names are."""
+        are_numbers = all(re.fullmatch(r"0|[1-9][0-9]{0,17}", name) for name in self.classes)
+        return list(map(int, self.classes)) if are_numbers else list(self.classes)
 
     @property
     def input_scaling(self) -> tuple[np.float32, np.float32]:

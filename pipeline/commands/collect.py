@@ -8,10 +8,9 @@ from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
 from pipeline.base.private_data import keep_out_of_git
 from pipeline.base.workspace import Workspace
-from pipeline.commands.own_folder import adding_to, own_folder
-from pipeline.datasets.collection import add_sheet
-from pipeline.datasets.pictures import picture_of
-from pipeline.datasets.sources import Source
+from pipeline.commands.collection import add_sheet, adding_to, own_folder
+from pipeline.datasets.formats.files import Source
+from pipeline.datasets.preparing.fitting import picture_of
 from pipeline.photos.decoding import Picture
 from pipeline.reader.drawing import with_boxes
 from pipeline.reader.reading import Found, read

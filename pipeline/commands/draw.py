@@ -17,8 +17,7 @@ import numpy as np
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import FAILURES, UserError, one_line
 from pipeline.base.workspace import Workspace
-from pipeline.commands.own_folder import adding_to, own_folder
-from pipeline.datasets.collection import add_drawing
+from pipeline.commands.collection import add_drawing, adding_to, own_folder
 from pipeline.network.model import Network
 from pipeline.network.prediction import seen_by
 from pipeline.network.weights.files import load_network

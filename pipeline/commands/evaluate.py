@@ -5,16 +5,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
 
-from pipeline.base.digits import Digits
+from pipeline.base.digits import Digits, class_name
 from pipeline.base.errors import UserError
+from pipeline.commands.inputs import SETTING_HINT, answer_record
 from pipeline.configuration.data_options import data_settings
-from pipeline.datasets.converting import Question
-from pipeline.datasets.for_networks import load_held_out
-from pipeline.datasets.sheet import example_sheet
+from pipeline.datasets.arrays import NeedsSetting
+from pipeline.datasets.loading import load_held_out
+from pipeline.datasets.preparing.sets import Target
+from pipeline.datasets.summary import example_sheet
 from pipeline.network import scores
-from pipeline.network.answers import all_scores, answers, confusion_with_blanks
 from pipeline.network.weights.files import load_network
 
 _MOST_SHOWN = 30
@@ -25,33 +25,37 @@ def run(path: Path, model: Path, as_json: bool, as_is: bool, overrides: Sequence
     if not path.exists():
         raise UserError(f"there is no file or folder {path}")
     data = data_settings(path, [*overrides, *["data.framing=as_is"] * as_is])
+    notes, names = list[str](), network.preparation.classes
     try:
-        digits, places, notes = load_held_out(data, network.preparation, network.sizes[-1])
-    except Question as question:
-        hint = "this command takes a setting as -S data.KEY=VALUE"
-        raise UserError(f"{question}; look at {_drawn(question.digits)} ({hint})") from None
+        found, places = load_held_out(
+            data, Target(network.preparation, range(network.sizes[-1])), notes
+        )
+    except NeedsSetting as question:
+        sheet = f"; look at {_drawn(question.digits)}" if question.digits else ""
+        raise UserError(f"{question}{sheet}{SETTING_HINT}") from None
     print(*notes, sep="\n", file=sys.stderr)
 
-    found, folder = answers(network, digits.images), path if path.is_dir() else path.parent
-    matrix = confusion_with_blanks(network, digits.labels, found.labels)
-    mistakes = [
-        {"picture": (folder / place).as_posix(), "label": label, "digit": digit}
-        for place, label, digit in zip(places, digits.labels.tolist(), found.digits(), strict=True)
-        if digit != label
-    ]
+    predicted, matrix = scores.scored(network, found.digits, found.doubts)
+    labels, folder = found.digits.labels.tolist(), path if path.is_dir() else path.parent
+    mistakes, lines = [], []
+    for n in (predicted != found.digits.labels).nonzero()[0].tolist():
+        picture, answer = (
+            (folder / places[n]).as_posix(),
+            None if n in found.doubts else int(predicted[n]),
+        )
+        label = answer_record(network, labels[n])
+        mistake = {"picture": picture, "label": label["digit"], **answer_record(network, answer)}
+        mistakes.append(mistake | ({"label_name": label["name"]} if "name" in label else {}))
+        read = found.doubts[n] if answer is None else f"read as {class_name(names, answer)}"
+        lines.append(f"{picture}: labelled {class_name(names, labels[n])}, {read}")
     if as_json:
-        print(json.dumps(all_scores(matrix) | {"mistakes": mistakes}))
+        print(json.dumps(scores.all_scores(matrix, names) | {"mistakes": mistakes}))
         return
-    for mistake in mistakes[:_MOST_SHOWN]:
-        print(_line(mistake))
-    if len(mistakes) > _MOST_SHOWN:
-        print(f"and {len(mistakes) - _MOST_SHOWN:,} more mistakes, which --json lists")
-    print(scores.table(matrix))
-
-
-def _line(mistake: dict[str, Any]) -> str:
-    answer = "no digit found" if mistake["digit"] is None else f"read as {mistake['digit']}"
-    return f"{mistake['picture']}: labelled {mistake['label']}, {answer}"
+    if len(lines) > _MOST_SHOWN:
+        lines[_MOST_SHOWN:] = [
+            f"and {len(lines) - _MOST_SHOWN:,} more mistakes, which --json lists"
+        ]
+    print(*lines, scores.table(matrix, names), sep="\n")
 
 
 def _drawn(digits: Digits) -> str:

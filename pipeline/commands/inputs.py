@@ -7,10 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipeline.base.errors import FAILURES, UserError, one_line
-from pipeline.datasets.folders import files_under, find_sources
+from pipeline.datasets.arrays import NeedsSetting
 from pipeline.datasets.formats.catalogue import format_of
+from pipeline.datasets.formats.files import Source, files_under, find_sources
 from pipeline.datasets.names import listed
-from pipeline.datasets.sources import Source
+from pipeline.network.model import Network
+
+SETTING_HINT = " (this command takes a setting as -S data.KEY=VALUE)"
 
 
 class Inputs:
@@ -48,8 +51,7 @@ class Inputs:
         except BrokenPipeError:  # no fault of the file's
             raise
         except FAILURES as error:
-            hint = " (this command takes a setting as -S data.KEY=VALUE)"
-            print(one_line(error) + hint * ("set data." in str(error)), file=sys.stderr)
+            print(one_line(error) + SETTING_HINT * isinstance(error, NeedsSetting), file=sys.stderr)
             self.failed = True
 
 
@@ -57,3 +59,12 @@ def files_in(paths: Sequence[Path]) -> Iterator[Path]:
     """A table in a folder is not read, so an earlier submission there may be replaced."""
     for path in paths:
         yield from (f for f in files_under(path).values() if f == path or f.suffix != ".csv")
+
+
+def answer_record(network: Network, output: int | None) -> dict[str, int | str | None]:
+    """Return `digit`, and `name` if the classes are named. A name that is a number is the digit."""
+    labels = network.preparation.labels
+    if output is None or output >= len(labels):
+        return {"digit": output}
+    label = labels[output]
+    return {"digit": label if isinstance(label, int) else output, "name": str(label)}

@@ -12,17 +12,16 @@ import numpy as np
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes, write_csv
-from pipeline.base.preparation import Preparation
-from pipeline.commands.inputs import Inputs, files_in
+from pipeline.commands.inputs import Inputs, answer_record, files_in
 from pipeline.commands.overwriting import check_outputs
 from pipeline.configuration.data_options import data_settings
-from pipeline.datasets.for_networks import load_unlabelled
+from pipeline.datasets.formats.picture_files import picture_ids
+from pipeline.datasets.loading import load_unlabelled
 from pipeline.datasets.names import listed
-from pipeline.datasets.picture_sets import picture_ids
-from pipeline.datasets.preparing import prepared_file
-from pipeline.network.answers import answers, class_name
+from pipeline.datasets.preparing.fitting import NO_DIGIT, prepared_file
+from pipeline.datasets.preparing.sets import Target
 from pipeline.network.model import Network
-from pipeline.network.prediction import seen_by
+from pipeline.network.prediction import logits, outputs, seen_by
 from pipeline.network.weights.files import load_network
 from pipeline.reader.drawing import png
 from pipeline.settings.schema import Data
@@ -43,12 +42,13 @@ def run(
     if submission:
         check_outputs("--submission", [submission], model, files_in(paths))
     data = data_settings(Path(), [*overrides, *["data.framing=as_is"] * as_is])
-    batch = _Batch(network.preparation, data)
+    batch = _Batch(Target(network.preparation, range(network.sizes[-1])), data)
     for path in paths:
         batch.add(path)
     side = network.preparation.side
     images = np.array(batch.images, np.uint8).reshape(-1, side, side)
-    records = [a | b for a, b in zip(batch.origins, _answers(network, images), strict=True)]
+    answers = _answers(network, images, batch.doubts)
+    records = [a | b for a, b in zip(batch.origins, answers, strict=True)]
 
     if submission:
         write_csv(submission, [("ImageId", "Label"), *_submission_rows(batch, records)])
@@ -62,36 +62,47 @@ def run(
     if as_json:
         print(json.dumps(records, indent=2))
     else:
-        for record in records:
-            if not submission or record["digit"] is None:
-                print(_line(record))
+        for n, record in enumerate(records):
+            if not submission or n in batch.doubts:
+                print(_line(record, batch.doubts.get(n)))
         if submission:
             print(f"Wrote {len(records):,} rows to {submission}")
-    if batch.failed or any(record["digit"] is None for record in records):
+    if batch.failed or batch.doubts:
         sys.exit(1)
 
 
 class _Batch(Inputs):
     """Gathers pictures for the network."""
 
-    def __init__(self, preparation: Preparation, data: Data) -> None:
+    def __init__(self, target: Target, data: Data) -> None:
         super().__init__()
-        self._preparation, self._data = preparation, data
+        self._target, self._data = target, data
         self.origins: list[Record] = []
         self.images: list[Pixels] = []
+        self.doubts: dict[int, str] = {}  # why a photo has no answer, by its position
         self.several_sets: list[str] = []  # of one file, such as its training and test pictures
 
     def add(self, path: Path) -> None:
         for picture in self.pictures_in(path, self._add_tables):
             with self.going_on():
-                self.images.append(prepared_file(picture, self._preparation, self._data))
+                side = self._target.preparation.side
+                if (image := prepared_file(picture, self._target.preparation, self._data)) is None:
+                    image, self.doubts[len(self.images)] = (
+                        np.zeros((side, side), np.uint8),
+                        NO_DIGIT,
+                    )
+                self.images.append(image)
                 self.origins.append({"file": picture.name})
 
     def _add_tables(self, path: Path) -> None:
-        tables = list(load_unlabelled(replace(self._data, path=str(path)), self._preparation))
+        notes: list[str] = []
+        tables = list(load_unlabelled(replace(self._data, path=str(path)), self._target, notes))
+        for note in notes:
+            print(note, file=sys.stderr)
         if len({array.part for array, _ in tables}) > 1:
             self.several_sets += (str(array) for array, _ in tables)
-        for array, images in tables:
+        for array, (images, doubts) in tables:
+            self.doubts |= {len(self.images) + n: reason for n, reason in doubts.items()}
             self.images.extend(images)
             file = (path.parent / str(array)).as_posix()
             ids = array.ids.values if array.ids and not array.ids.is_index else None
@@ -99,14 +110,15 @@ class _Batch(Inputs):
                 self.origins.append({"file": file, "row": n + 1} | ({"id": ids[n]} if ids else {}))
 
 
-def _answers(network: Network, images: Pixels) -> Iterator[Record]:
-    found = answers(network, images)
-    for digit, score in zip(found.digits(), found.outputs.max(axis=1).tolist(), strict=True):
-        record: Record = {"digit": digit, "confidence": None if digit is None else round(score, 4)}
-        yield record | ({"name": name} if (name := class_name(network, digit)) else {})
+def _answers(network: Network, images: Pixels, doubts: dict[int, str]) -> Iterator[Record]:
+    z = logits(network, images)
+    found = zip(z.argmax(axis=1).tolist(), outputs(network, z).max(axis=1).tolist(), strict=True)
+    for n, (output, score) in enumerate(found):
+        answer = answer_record(network, None if n in doubts else output)
+        yield {"digit": None, "confidence": None if n in doubts else round(score, 4)} | answer
 
 
-def _submission_rows(batch: _Batch, records: list[Record]) -> list[tuple[str, int | None]]:
+def _submission_rows(batch: _Batch, records: list[Record]) -> list[tuple[str, Any]]:
     """A table's own ids, the numbers in the pictures' names, or else positions from 1."""
     if batch.failed:
         raise UserError("the submission is not written, because it would lack those pictures")
@@ -120,12 +132,13 @@ def _submission_rows(batch: _Batch, records: list[Record]) -> list[tuple[str, in
     ids = picture_ids([record["file"] for record in records]) if of_files else ids
     if len(set(ids)) < len(ids):
         raise UserError("some pictures share an id; give a submission one table with distinct ids")
-    rows = [(name, record["digit"]) for name, record in zip(ids, records, strict=True)]
+    labels = (record.get("name", record["digit"]) for record in records)
+    rows = list(zip(ids, labels, strict=True))
     return sorted(rows, key=lambda row: (len(row[0]), row[0])) if of_files else rows
 
 
-def _line(record: Record) -> str:
+def _line(record: Record, doubt: str | None) -> str:
     place = record["file"] + (f", row {record['row']}" if "row" in record else "")
-    if record["digit"] is None:
-        return f"{place}: no digit found"
+    if doubt:
+        return f"{place}: {doubt}"
     return f"{place}: {record.get('name', record['digit'])} ({record['confidence']:.0%})"

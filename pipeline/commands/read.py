@@ -8,7 +8,7 @@ from pathlib import Path
 from pipeline.base.files import write_bytes
 from pipeline.commands.inputs import Inputs, files_in
 from pipeline.commands.overwriting import check_outputs
-from pipeline.datasets.pictures import picture_of
+from pipeline.datasets.preparing.fitting import picture_of
 from pipeline.network.weights.files import load_network
 from pipeline.reader.drawing import with_boxes
 from pipeline.reader.judging import NETWORK_FILE

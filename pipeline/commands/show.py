@@ -6,7 +6,7 @@ from pipeline.network import scores
 
 def run(name: str) -> None:
     recorded = the_run(name, "show")
-    print(scores.table(recorded.matrix))
+    print(scores.table(recorded.matrix, recorded.classes))
     if own := recorded.mistakes.get("own"):
         print(scores.own_line(recorded.scores["own_accuracy"], own["samples"]))
     for note in recorded.staleness():

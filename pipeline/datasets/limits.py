@@ -28,8 +28,8 @@ def check_size(name: str, size: int, packed_size: int | None = None) -> None:
 
 
 def check_side(name: str, height: int, width: int) -> None:
-    if height != width or not MIN_SIDE <= height <= MAX_SIDE:
+    if min(height, width) < MIN_SIDE or max(height, width) > MAX_SIDE:
         raise UserError(
-            f"{name}: pictures must be square, with a side from {MIN_SIDE} to the limit of "
-            f"{MAX_SIDE}, not {width}x{height}; resize them"
+            f"{name}: a picture's sides must be from {MIN_SIDE} to the limit of {MAX_SIDE}, "
+            f"not {height}x{width}; resize the pictures"
         )

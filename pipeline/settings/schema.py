@@ -24,6 +24,7 @@ Unit = Annotated[float, Range(0, 1)]
 Input = Annotated[float, Range(-255, 255)]
 Level = Annotated[float, Range(-1e12, 1e12)]
 Distance = Annotated[float, Range(0, 100)]
+Side = Annotated[int, Range(4, 512)]
 Width = Annotated[int, Range(1, 65_536)]
 Filters = Annotated[int, Range(1, 4096)]
 KernelSize = Annotated[int, Range(1, 31)]
@@ -45,6 +46,7 @@ class Data:
     train_labels: str | None = None
     test_images: str | None = None
     test_labels: str | None = None
+    shape: tuple[Side, Side] | None = None
     label_column: int | str | None = None
     labels: Literal["auto", "as_is", "ten_is_zero", "minus_one"] = "auto"
     classes: tuple[int | str, ...] | None = None

@@ -1,7 +1,5 @@
 """The network and the test digits to scores, and a record of what made them."""
 
-import numpy as np
-
 from pipeline.base.digits import load_digits
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_json
@@ -14,7 +12,6 @@ from pipeline.base.origin import (
 )
 from pipeline.base.workspace import Workspace
 from pipeline.network import scores
-from pipeline.network.prediction import classify
 from pipeline.network.weights.binary_file import load_safetensors
 from pipeline.terminal.program import as_a_command
 
@@ -24,26 +21,25 @@ def evaluate(workspace: Workspace) -> None:
     test, validation, own = (
         load_digits(workspace.converted, part) for part in ("test", "validation", "own_test")
     )
-    predicted = classify(network, test.images)
-    matrix = scores.confusion_matrix(test.labels, predicted, network.sizes[-1])
-    headline, per_digit = scores.headline(matrix), scores.per_digit(matrix)
+    (predicted, matrix), names = scores.scored(network, test), network.preparation.classes
+    headline, per_digit = scores.headline(matrix), scores.per_digit(matrix, names)
     mistakes = scores.mistakes(test, predicted)
     tested_on = {"test": mistakes["test_set"]}
     if len(validation.labels):
-        right = classify(network, validation.images) == validation.labels
-        headline["validation_accuracy"] = float(np.mean(right))
+        _, validation_matrix = scores.scored(network, validation)
+        headline["validation_accuracy"] = scores.headline(validation_matrix)["accuracy"]
     if len(own.labels):
-        own_predicted = classify(network, own.images)
-        headline["own_accuracy"] = float(np.mean(own_predicted == own.labels))
+        own_predicted, own_matrix = scores.scored(network, own)
+        headline["own_accuracy"] = scores.headline(own_matrix)["accuracy"]
         mistakes["own"] = {"samples": len(own.labels), **scores.mistakes(own, own_predicted)}
         tested_on["own_test"] = mistakes["own"]["test_set"]
-    headline |= scores.digit_accuracies(matrix)
+    headline |= scores.class_accuracies(matrix, names)
 
     write_json(workspace.metrics / "scores.json", headline)
     write_json(workspace.metrics / "per_digit.json", per_digit)
     write_json(workspace.metrics / "mistakes.json", mistakes)
-    write_json(workspace.metrics / "plots/confusion.json", scores.confusion_rows(matrix))
-    write_json(workspace.metrics / "plots/errors.json", scores.error_rows(matrix))
+    write_json(workspace.metrics / "plots/confusion.json", scores.confusion_rows(matrix, names))
+    write_json(workspace.metrics / "plots/errors.json", scores.error_rows(matrix, names))
     origin = {
         "data": tested_on,
         "code": hashes_of_code("stages/evaluate.py"),
@@ -52,7 +48,7 @@ def evaluate(workspace: Workspace) -> None:
     save_origin(
         workspace.metrics, load_origin(workspace.converted), load_origin(workspace.models), origin
     )
-    print(scores.table(matrix))
+    print(scores.table(matrix, names))
     if len(own.labels):
         print(scores.own_line(headline["own_accuracy"], len(own.labels)))
 

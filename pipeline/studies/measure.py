@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from pipeline.base.files import write_csv
 from pipeline.configuration.recipes import recipe_settings
-from pipeline.datasets.parts import load_dataset
+from pipeline.datasets.loading import load_dataset
 from pipeline.images.augmentation import with_rotations
 from pipeline.network.prediction import classify
 from pipeline.terminal.program import as_a_command

@@ -1,1 +1,1 @@
-"""A file to named arrays: a short module for each format, and the catalogue that lists them."""
+"""Step 1, read: from files to named arrays. catalogue.py lists the formats."""

@@ -25,9 +25,9 @@ def read(name: str, file: BinaryIO) -> Iterator[NamedArray]:
             "or apply Weka's SparseToNonSparse filter"
         )
     header = [heading.strip("'\"") for heading in _ATTRIBUTE.findall(preamble)]
-    yield read_table(name, rows, map(_plain, blocks), header, preamble.count("\n"))
+    yield from read_table(name, rows, map(_plain, blocks), header, preamble.count("\n"))
 
 
 def _plain(rows: str) -> str:
-    """Without comments and quotes."""
+    """Return the rows without comments and quotes."""
     return re.sub(r"%.*", "", rows).replace("'", "")

@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import NamedTuple
 
 from pipeline.base.errors import UserError
-from pipeline.datasets.arrays import NamedArray
+from pipeline.datasets.arrays import NamedArray, Unread
+from pipeline.datasets.formats.files import Source
 from pipeline.datasets.names import PICTURE_SUFFIX, means_labels, part_of
-from pipeline.datasets.sources import Source
 
-SUPPORTED = "MATLAB, CSV, IDX, NumPy, HDF5, Parquet, ARFF, or folders 0 to 9 of pictures"
+SUPPORTED = "MATLAB, CSV, IDX, NumPy, HDF5, Parquet, ARFF, or folders of pictures"
 _HEAD = 2**16
 
 
@@ -23,6 +23,10 @@ class Format(NamedTuple):
     start: str = ""  # a pattern for the file's first bytes, which outranks any suffix
     cure: str = ""  # in place of a module
 
+    @property
+    def refusal(self) -> str:
+        return f"is {self.name}, and is not read; {self.cure}" if self.cure else ""
+
 
 # A short row, with too few cells for pixels, that names a picture.
 _LISTED = rf"(?=[^\n=<]{{0,300}}$)(?!([^,;\t\n]*+[,;\t]){{16}}).*{PICTURE_SUFFIX}\b.*"
@@ -31,12 +35,11 @@ _TEXT = Format("a text table", "text", r"\.[ct]sv")
 FORMATS = (
     Format("MATLAB", "matlab", r"\.mat", r"MATLAB \d\.\d MAT-file"),
     Format("HDF5", "hdf5", r"\.(h5|hdf5?)", r"\x89HDF"),
-    Format("NumPy", "npy", r"\.npy", r"\x93NUMPY"),
-    Format("NumPy", "npz", r"\.npz"),
+    Format("NumPy", "numpy_file", r"\.np[yz]", r"\x93NUMPY"),
     Format("Parquet", "parquet", r"\.parquet", r"PAR1"),
     Format("IDX", "idx", r"([-._]ubyte|\.idx\d?|idx\d-[a-z]+)( ?\(\d\))?"),
     Format("ARFF", "arff", r"\.arff", r"(?i)(\s*\n|%.*\n)*+\s*@relation"),
-    Format("a list of pictures", "picture_list", start=rf"(?i)(.*\n){{0,5}}{_LISTED}\n{_LISTED}"),
+    Format("a list of pictures", "picture_files", start=rf"(?i)(.*\n){{0,5}}{_LISTED}\n{_LISTED}"),
     _TEXT,
     Format("in LIBSVM's format", start=r"[-+\d.]+( +\d+:[-+\d.eE]+){2}",
            cure="read it with `x, y = sklearn.datasets.load_svmlight_file(FILE, n_features=PIXELS)`"
@@ -54,7 +57,7 @@ FORMATS = (
 
 
 def format_of(source: Source, named_by_user: bool) -> Format | None:
-    """By its first bytes; or else by its name, unless it is plainly a table of numbers."""
+    """Go by its first bytes, or else by its name, unless it is plainly a table of numbers."""
     if source.is_picture or source.plain_name.suffix == ".md":
         return None
     head, name = _head(source), source.plain_name.name
@@ -73,15 +76,15 @@ def by_suffix(source: Source) -> Format | None:
     return next((f for f in FORMATS if f.suffix and re.search(f"(?:{f.suffix})$", name)), None)
 
 
-def read(source: Source, format: Format) -> list[NamedArray]:
+def read(source: Source, format: Format) -> list[NamedArray | Unread]:
     with source.open() as file:
         if format.cure:
-            raise UserError(f"{source.name} is {format.name}, and is not read; {format.cure}")
+            raise UserError(f"{source.name} {format.refusal}")
         return list(import_module(f"{__package__}.{format.module}").read(source.name, file))
 
 
 def _head(source: Source) -> str:
-    """Empty if it cannot be read, because a file that is not needed must not fail the run."""
+    """Return nothing if it cannot be read, because a file that is not needed must not fail."""
     head = b""
     with suppress(UserError, OSError), source.open() as file:
         head = file.read(_HEAD)
@@ -90,7 +93,7 @@ def _head(source: Source) -> str:
 
 
 def _is_numbers(head: str, least_in_a_row: int) -> bool:
-    """Judged well past any title or header."""
+    """Judge it well past any title or header."""
     text = head[len(head) // 2 :]
     strange = len(re.findall(r"""[^-+\d\s.,;|"'eE]""", text))
     widest = max((len(re.findall(r"\d[\d.]*", line)) for line in text.splitlines()), default=0)

@@ -7,34 +7,53 @@ from typing import Any, BinaryIO
 import h5py
 import numpy as np
 
-from pipeline.base.errors import UserError
-from pipeline.datasets.arrays import Array, NamedArray
+from pipeline.datasets.arrays import Array, NamedArray, Unread
+from pipeline.datasets.formats.files import seekable
+from pipeline.datasets.formats.matlab import OBJECT
 from pipeline.datasets.limits import check_size
-from pipeline.datasets.sources import seekable
+
+# DVC would not notice a change in the other file.
+_ELSEWHERE = "is a link to a group or to another file, and is not read; copy its arrays in"
+_CELLS = "is a cell array in MATLAB's 7.3 format, and is not read; save it again with `save -v7`"
 
 
-def read(name: str, file: BinaryIO, from_matlab: bool = False) -> Iterator[NamedArray]:
+def read(name: str, file: BinaryIO, from_matlab: bool = False) -> Iterator[NamedArray | Unread]:
     file = seekable(name, file)
     packed_size = file.seek(0, os.SEEK_END)
     with h5py.File(file) as root:
-        paths: list[str] = []
-        root.visit(paths.append)
-        items = {path: root[path] for path in paths if not path.startswith("#")}
-        wanted = {path: item for path, item in items.items() if _is_wanted(item)}
+        links: dict[str, Any] = {}
+        root.visititems_links(links.__setitem__)
+        wanted = {}
+        for path in (path for path in links if not path.startswith("#")):
+            item = None if isinstance(links[path], h5py.ExternalLink) else root.get(path)
+            if reason := _obstacle(item, links[path]):
+                yield Unread(f"{name}:{path.replace('/', '.')}", reason)
+            elif _is_wanted(item):
+                wanted[path.replace("/", ".")] = item
         check_size(name, sum(map(_size, wanted.values())), packed_size)
-        cells = [path for path, item in items.items() if item.attrs.get("MATLAB_class") == b"cell"]
-        arrays = {path: _values(item, from_matlab) for path, item in wanted.items()}
-    if cells and all(values.squeeze().ndim < 2 for values in arrays.values()):
-        raise UserError(
-            f"{name}:{cells[0]} is a cell array in MATLAB's 7.3 format, and is not read; "
-            "make it a plain array with `cat` or `cell2mat`, and save it again"
-        )
-    yield from (NamedArray(name, path.replace("/", "."), values) for path, values in arrays.items())
+        for variable, item in wanted.items():
+            yield NamedArray(name, variable, _values(item, from_matlab))
+
+
+def _obstacle(item: Any, link: Any) -> str | None:
+    if isinstance(item, h5py.Dataset):
+        if item.external or item.is_virtual:
+            return _ELSEWHERE
+    elif not isinstance(link, h5py.HardLink):
+        return _ELSEWHERE
+    if "MATLAB_object_decode" in item.attrs:
+        return OBJECT
+    return _CELLS if item.attrs.get("MATLAB_class") == b"cell" else None
 
 
 def _values(item: Any, from_matlab: bool) -> Array:
     if _is_sparse(item):
         return _dense(item)
+    if h5py.check_string_dtype(item.dtype):
+        return np.asarray(item.asstr("utf-8")[()], str)
+    if codes := h5py.check_enum_dtype(item.dtype):  # the names are the labels, and not the codes
+        names = {code: name for name, code in codes.items()}
+        return np.vectorize(names.__getitem__, [str])(item[()])
     # MATLAB stores by column, so HDF5 sees the axes reversed.
     return np.asarray(item).T if from_matlab else np.asarray(item)
 
@@ -46,9 +65,9 @@ def _is_sparse(item: Any) -> bool:
 def _is_wanted(item: Any) -> bool:
     if not isinstance(item, h5py.Dataset):
         return _is_sparse(item) and "data" in item
-    is_elsewhere = item.external or item.is_virtual  # in other files, which DVC does not track
-    is_text = item.attrs.get("MATLAB_class") == b"char"
-    return item.dtype.kind in "biufS" and not (is_elsewhere or is_text or _is_sparse(item.parent))
+    is_known = item.dtype.kind in "biuf" or h5py.check_string_dtype(item.dtype)
+    is_title = item.attrs.get("MATLAB_class") == b"char"
+    return bool(item.size and is_known) and not (is_title or _is_sparse(item.parent))
 
 
 def _sparse_shape(group: Any) -> tuple[int, int]:

@@ -10,10 +10,9 @@ import polars as pl
 
 from pipeline.base.errors import UserError
 from pipeline.datasets.arrays import UNLABELLED, Array, Ids, NamedArray
-from pipeline.datasets.columns import id_column, is_pandas_index, wanted_columns
+from pipeline.datasets.formats.files import Source, seekable
 from pipeline.datasets.limits import check_size
-from pipeline.datasets.names import means_labels
-from pipeline.datasets.sources import Source, seekable
+from pipeline.datasets.names import id_column, is_label_heading, is_pandas_index, wanted_columns
 
 
 def read(name: str, file: BinaryIO) -> Iterator[NamedArray]:
@@ -41,19 +40,18 @@ def read(name: str, file: BinaryIO) -> Iterator[NamedArray]:
                 yield NamedArray(name, column.name, values, ids=ids, class_names=classes)
         return
     wanted = table[:, wanted_columns(table.columns)]
-    yield NamedArray(
-        name,
-        "",
-        pl.DataFrame([_numbers(name, _whole(name, c)) for c in wanted]).to_numpy(order="c"),
-        tuple(wanted.columns),
-        skipped=tuple(sorted(set(table.columns) - set(wanted.columns))),
-        ids=ids,
-        class_names=next((names[column] for column in wanted.columns if column in names), ()),
-    )
+    skipped = tuple(sorted(set(table.columns) - set(wanted.columns)))
+    if len(headings := list(filter(is_label_heading, wanted.columns))) == 1:
+        labels = _values(name, _whole(name, wanted.drop_in_place(headings[0])))
+        yield NamedArray(name, headings[0], labels, ids=ids, class_names=names.get(headings[0], ()))
+    if wanted.width:
+        numbers = pl.DataFrame([_numbers(name, _whole(name, column)) for column in wanted])
+        values, headings = numbers.to_numpy(order="c"), wanted.columns
+        yield NamedArray(name, "", values, tuple(headings), skipped=skipped, ids=ids)
 
 
 def _class_names(content: bytes) -> dict[str, tuple[str, ...]]:
-    """By column. Hugging Face's labels are only places in these lists."""
+    """Return Hugging Face's names for each column. Its labels are only positions in that list."""
     notes = json.loads(pl.read_parquet_metadata(io.BytesIO(content)).get("huggingface", "{}"))
     features = notes.get("info", {}).get("features") or {}
     return {
@@ -64,7 +62,7 @@ def _class_names(content: bytes) -> dict[str, tuple[str, ...]]:
 
 
 def _whole(name: str, column: pl.Series) -> pl.Series:
-    if means_labels(column.name) and column.null_count() == len(column):
+    if is_label_heading(column.name) and column.null_count() == len(column):
         return pl.Series(column.name, np.full(len(column), UNLABELLED))
     if column.has_nulls():
         row = column.is_null().arg_true()[0] + 1
@@ -87,7 +85,7 @@ def _values(name: str, column: pl.Series) -> Array:
 
 
 def _numbers(name: str, column: pl.Series) -> pl.Series:
-    """As bytes where they fit. OpenML stores its labels as categories of text."""
+    """Return the column as numbers, in bytes where they fit."""
     if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
         column = column.cast(pl.String)
     numbers = column.cast(pl.Float32, strict=False)

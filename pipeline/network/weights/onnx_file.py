@@ -1,5 +1,6 @@
 """A network as an ONNX graph, from uint8 pictures to labels and scores."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,17 @@ def _graph(network: Network) -> Any:
     for n, layer in enumerate(network.layers):
         model.graph.node.extend(_nodes(layer, {"x": names[n], "y": names[n + 1], "": ""}, n))
         constants |= {f"{name}_{n}": array for name, array in layer.arrays().items()}
-    label = onnx.helper.make_node("ArgMax", ["logits"], ["labels"], axis=1, keepdims=0)
-    model.graph.node.append(label)
+    labels = network.preparation.labels
+    are_numbers = bool(labels) and isinstance(labels[0], int)
+    largest = "largest" if are_numbers else "labels"
+    model.graph.node.append(
+        onnx.helper.make_node("ArgMax", ["logits"], [largest], axis=1, keepdims=0)
+    )
+    if are_numbers:  # as for classes that count from 1
+        model.graph.node.append(onnx.helper.make_node("Gather", ["numbers", largest], ["labels"]))
+        constants["numbers"] = np.array(labels, np.int64)
+    if labels:
+        onnx.helper.set_model_props(model, {"classes": json.dumps(network.preparation.classes)})
     for name, value in constants.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
     return model

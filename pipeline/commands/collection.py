@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from scipy.ndimage import gaussian_filter
 from scipy.optimize import linear_sum_assignment
 
 from pipeline.base.arrays import Floats, Pixels
+from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
-from pipeline.datasets.folders import files_under
-from pipeline.datasets.pictures import grey_of
-from pipeline.datasets.sources import Source
+from pipeline.base.private_data import keep_copies, keep_out_of_git
+from pipeline.configuration.composing import composed_settings
+from pipeline.datasets.formats.files import Source, files_under
+from pipeline.datasets.preparing.fitting import picture_of
 from pipeline.images.augmentation import with_rotations
 from pipeline.images.moments import normalised
 from pipeline.photos.framing import in_proportion
@@ -46,6 +49,24 @@ class Filed(NamedTuple):
         said += f" {self.twice} had been added before." * bool(self.twice)
         unclear = len(self.paths) - len(added) - self.twice
         return said + f" Left out {unclear} that could not be cut out cleanly." * bool(unclear)
+
+
+def own_folder() -> Path:
+    """Return `data.own`, as `dvc repro` will see it."""
+    own = composed_settings(Path()).data.own
+    if not own or Path(own).is_file():
+        raise UserError("to collect digits, set data.own in params.yaml to a folder")
+    return Path(own)
+
+
+@contextmanager
+def adding_to(folder: Path) -> Iterator[None]:
+    """What is added within this stays out of git and cannot be lost, even if adding stops."""
+    try:
+        yield
+    finally:
+        keep_out_of_git(folder)
+        keep_copies(str(folder))
 
 
 def add_sheet(folder: Path, digits: Sequence[Found], labels: Sequence[int]) -> Filed:
@@ -122,7 +143,7 @@ def _twins(shapes: Floats, labels: Sequence[int], files: list[Path]) -> list[int
 
     Either photo may have digits that the other lacks. One twin may be chance, as among 1s.
     """
-    known = _shapes([grey_of(Source.on_disk(str(file), file)) for file in files], ())[:, 0]
+    known = _shapes([picture_of(Source.on_disk(str(file), file)).grey for file in files], ())[:, 0]
     distances = 1 - (shapes @ known.T).max(axis=1)
     is_alike = np.array([[str(label) == file.parent.name for file in files] for label in labels])
     places, partners = linear_sum_assignment(np.where(is_alike, distances, 2))

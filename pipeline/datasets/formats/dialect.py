@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from pipeline.base.errors import UserError
-from pipeline.datasets.columns import id_column, is_pandas_index, wanted_columns
-from pipeline.datasets.limits import is_square
-from pipeline.datasets.names import means_labels
+from pipeline.datasets.limits import MIN_SIDE, is_square
+from pipeline.datasets.names import id_column, is_label_heading, is_pandas_index, wanted_columns
 
 # The comma is late because the others may come with decimal commas.
 _SEPARATORS = "\t;|, "
@@ -26,13 +25,21 @@ class Dialect:
     skipped: tuple[str, ...] = ()  # the names of the other cells
     id_cell: int | None = None  # the cell that names the row
     is_index: bool = False  # whether that is only pandas' numbering
+    word_cell: int | None = None  # the cell whose labels are words, once one has been seen
+
+    def may_hold_words(self, cell: int) -> bool:
+        """Only the labels may be words. Without a heading to name them, they are first or last."""
+        named = [
+            n for n, name in zip(self.used, self.header, strict=False) if is_label_heading(name)
+        ]
+        return self.word_cell is None and cell in (named or (self.used[0], self.used[-1]))
 
     def cells(self, line: str) -> list[str]:
         return split_line(line, self.separator)
 
 
 def split_line(line: str, separator: str) -> list[str]:
-    """The cells, without quotes or padding, up to the last that is not empty."""
+    """Return the cells, without quotes or padding, up to the last that is not empty."""
     if separator == " ":
         cells = line.split()
     else:
@@ -51,9 +58,14 @@ def find_dialect(name: str, lines: list[str], header: list[str]) -> Dialect:
     rows = [(n, cells) for n, line in enumerate(lines) if (cells := split_line(line, separator))]
     widest = max((len(cells) for _, cells in rows), default=0)
 
+    is_narrow = widest < MIN_SIDE**2  # then rows of words may be labels
     while rows and (_is_title(rows[0][1], widest) or _is_header(rows[0][1])):
-        _, cells = rows.pop(0)
-        header = header if _is_title(cells, widest) else cells
+        cells, is_title = rows[0][1], _is_title(rows[0][1], widest)
+        are_all_words = is_narrow and not is_title and _is_header(rows[-1][1])
+        if are_all_words and (header or not any(map(is_label_heading, cells))):
+            break
+        header = header if is_title else cells
+        del rows[0]
     if not rows:
         raise UserError(f"{name} has no rows of numbers; save it as CSV with a picture on each row")
 
@@ -68,7 +80,7 @@ def find_dialect(name: str, lines: list[str], header: list[str]) -> Dialect:
         header.insert(0, "")  # R gives its row numbers no heading
     header = [cell.removeprefix("# ") for cell in header]
     used = tuple(n for n in wanted_columns(header) if n >= margin)
-    notes = [n for n in used if not means_labels(header[n]) and _is_text(n, rows)]
+    notes = [n for n in used if not is_label_heading(header[n]) and _is_text(n, rows)]
     if is_square(len(used) - len(notes)):  # the pixels alone, as in an unlabelled table
         used = tuple(n for n in used if n not in notes)
     names = tuple(header[n] for n in used)
@@ -81,8 +93,12 @@ def find_dialect(name: str, lines: list[str], header: list[str]) -> Dialect:
     )
 
 
+def is_word(cell: str) -> bool:
+    return bool(cell) and not _NUMBER.fullmatch(cell)
+
+
 def _words(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell and not _NUMBER.fullmatch(cell))
+    return sum(map(is_word, cells))
 
 
 def _is_text(column: int, rows: list[tuple[int, list[str]]]) -> bool:
@@ -94,7 +110,7 @@ def _is_title(cells: list[str], widest: int) -> bool:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """Mostly words; or, as pandas names columns, 0, 1, 2... beside a name or two."""
+    """A header is mostly words or, as pandas names columns, 0, 1, 2... beside a name or two."""
     if 2 * _words(cells) > sum(map(bool, cells)):
         return True
     numbers = [cell for cell in cells if cell.isdecimal()]
