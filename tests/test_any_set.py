@@ -217,7 +217,7 @@ def test_pixels_half_a_level_up(tmp_path, digits):
 def listing(folder, x, lines, header):
     for n, image in enumerate(x):
         put(folder / f"img/{n}.png", png(image))
-    put(folder / "list.csv", csv_text(lines, header))
+    put(folder / "list.csv", csv_text(lines, header, end="\r"))
 
 
 def in_hdf5(folder, x, names, as_enum):
@@ -339,7 +339,7 @@ def test_every_row_of_a_list_finds_its_part(tmp_path, digits):
     listing(tmp_path, digits.images, lines("dev", "eval", "train", "train"), ["file", "y", "split"])
     assert [len(part.labels) for part in load(tmp_path)] == [150, 50]
     listing(tmp_path, digits.images, lines("spare", "test", "train", "train"), None)
-    with pytest.raises(api.UserError, match="line 1: make the part spare train, dev or test"):
+    with pytest.raises(api.UserError, match="line 1: the part is spare, and not"):
         load(tmp_path)
 
 

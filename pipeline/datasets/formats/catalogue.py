@@ -46,7 +46,7 @@ FORMATS = (
            ", and save it with `numpy.savez(NAME, x=x.toarray(), y=y)`"),
     Format("in Octave's text format", start=r"(#.*\n)?# name: ",
            cure="load it in Octave, and save it again with `save -v7`"),
-    Format("a text bitmap", start=r"(.{0,80}\n){0,30}([01]{8,}\r?\n){8}",
+    Format("a text bitmap", start=r"(.{0,80}\n){0,30}([01]{8,}\n){8}",
            cure="save each bitmap as a PNG file in folders 0 to 9, or as a row of one CSV file"),
     Format("a RAR archive", suffix=r"\.rar", start=r"Rar!", cure="unpack it first"),
     Format("a 7-Zip archive", suffix=r"\.7z", start=r"7z\xbc\xaf", cure="unpack it first"),
@@ -89,7 +89,8 @@ def _head(source: Source) -> str:
     with suppress(UserError, OSError), source.open() as file:
         head = file.read(_HEAD)
     has_mark = head.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return head.decode(json.detect_encoding(head) if has_mark else "latin-1", "replace")
+    text = head.decode(json.detect_encoding(head) if has_mark else "latin-1", "replace")
+    return re.sub("\r\n?", "\n", text)
 
 
 def _is_numbers(head: str, least_in_a_row: int) -> bool:

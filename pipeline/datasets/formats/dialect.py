@@ -64,7 +64,8 @@ def find_dialect(name: str, lines: list[str], header: list[str]) -> Dialect:
         are_all_words = is_narrow and not is_title and _is_header(rows[-1][1])
         if are_all_words and (header or not any(map(is_label_heading, cells))):
             break
-        header = header if is_title else cells
+        if not (is_title or any(map(is_label_heading, header))):  # a row of units may follow
+            header = cells
         del rows[0]
     if not rows:
         raise UserError(f"{name} has no rows of numbers; save it as CSV with a picture on each row")

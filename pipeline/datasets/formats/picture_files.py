@@ -57,10 +57,14 @@ def read(name: str, file: BinaryIO) -> Iterator[NamedArray]:
     parts = np.full(len(grid), "", object)
     for n in others:
         known = np.array([cell.isalpha() and bool(part_of(cell)) for cell in grid[:, n].tolist()])
-        if known.mean() >= 0.5 and not any(map(is_label_heading, header[n : n + 1])):
+        heading = header[n].lower() if header else ""
+        is_part = known.mean() >= 0.5 or (known.any() and heading in ("split", "part", "set"))
+        if is_part and not is_label_heading(heading):
             if not known.all():
                 line, word = numbers[known.argmin()], grid[known.argmin(), n]
-                raise UserError(f"{name}, line {line}: make the part {word} train, dev or test")
+                raise UserError(
+                    f"{name}, line {line}: the part is {word}, and not train, dev or test"
+                )
             parts, others = grid[:, n], [other for other in others if other != n]
             break
     values = grid[:, others] if others else np.full((len(grid), 1), str(UNLABELLED))

@@ -53,7 +53,7 @@ def for_training(pairs: list[Pair], data: Data, notes: list[str]) -> LabelledSet
     settled = _settled(pairs[0], data, found._replace(meaning=None) if names else found, notes)
     values, source, _ = pictures[0]
     if data.ink == "auto" and values is not None and are_light_crops(values, source, data):
-        settled = replace(settled, ink="high")
+        settled = replace(settled, ink="as_is")
     if (settled.orientation, settled.ink) != (data.orientation, data.ink):
         images, doubts = _joined(pictures, None, settled, said := [])
     notes += said
