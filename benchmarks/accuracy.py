@@ -1,10 +1,13 @@
 """Seconds of training to a test accuracy on MNIST; it also draws docs/accuracy.png"""
 
+import math
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from statistics import mean, median
+from timeit import timeit
 from typing import NamedTuple
 
 import numpy as np
@@ -14,30 +17,30 @@ from benchmarks.jobs import ROOT, dataset, recipe
 from benchmarks.peers import convolutional, jax_directions
 from benchmarks.peers.convolutional import Convolutional
 from benchmarks.processes import scratch_project
-from benchmarks.timing import Entry, medians
 from pipeline.network.prediction import classify
 from pipeline.training.training import Training
 
-OURS, JAX, TORCH = (
-    "digit-pipeline",
-    "Our recipe in JAX and OpenCV",
-    "Convolutional network, PyTorch",
-)
-SEEDS = range(3)
-TARGETS = {0.992: 5, 0.995: 4, 0.996: 4}
-OUR_RUNS = [("fast", 1), ("fast", 3), ("fast", None), ("best", 10), ("best", 30), ("best", None)]
-JAX_EPOCHS = 1, 3, None
-_quick = partial(Convolutional, bfloat16=True, rate=0.3)
-DESIGNS = [
-    Convolutional((16, 32), (5, 3), 1, warps=False),
-    Convolutional((16, 32), (5, 3), 1, warps=False, compiled=True),
-    _quick((16, 32), (5, 3), 1, warps=False),
-    _quick((16, 32), (5, 3), 2, warps=False),
-    _quick((16, 32), (5, 3), 4),
-    _quick((32, 32), (5, 3), 4),
-    Convolutional((16, 32), (5, 3), 6),
-    _quick((32, 32), (5, 3), 8),
-    _quick((32, 64), (5, 5), 15, rate=0.2),
+OURS, JAX, TORCH = "digit-pipeline", "Our recipes in JAX and OpenCV", "Convolutions in PyTorch"
+SEEDS = range(5)
+# The recipe that is timed as a whole process, if any, and the target for PyTorch's time over that.
+TARGETS = {0.992: (None, 5), 0.995: ("fast", 4), 0.996: (None, 4), 0.997: ("convolutional", 4)}
+# Each ladder was fixed before it was scored, so that no contender gains from a lucky rung.
+JAX_RUNGS = [
+    ("fast", 1),
+    ("fast", 3),
+    ("fast", None),
+    ("convolutional", 3),
+    ("convolutional", None),
+]
+OUR_RUNGS = [*JAX_RUNGS, ("best", None)]
+TORCH_RUNGS = [
+    Convolutional("tiny", 1, warps=False, rate=0.3),
+    Convolutional("tiny", 2, warps=False, rate=0.3),
+    Convolutional("tiny", 4, rate=0.3),
+    Convolutional("small", 3),
+    Convolutional("small", 5),
+    Convolutional("small", 10),
+    Convolutional("large", 10),
 ]
 
 
@@ -56,9 +59,9 @@ def ours(name: str, epochs: int | None, seed: int) -> tuple[float, float]:
     return seconds, float(np.mean(classify(network, test.images) == test.labels))
 
 
-def in_jax(epochs: int | None, seed: int) -> tuple[float, float]:
-    settings = recipe("fast", *_overrides(epochs, seed))
-    if not seed:  # to compile
+def in_jax(name: str, epochs: int | None, seed: int) -> tuple[float, float]:
+    settings = recipe(name, *_overrides(epochs, seed))
+    if not (seed or settings.model.convolutions):  # it compiles a whole epoch for each recipe
         jax_directions.run(settings, *dataset())
     return jax_directions.run(settings, *dataset())
 
@@ -69,11 +72,11 @@ def _overrides(epochs: int | None, seed: int) -> list[str]:
 
 def measure() -> list[Result]:
     runs: dict[tuple[str, str], Callable[[int], tuple[float, float]]] = {}
-    for name, epochs in OUR_RUNS:
-        runs[OURS, f"{name}, epochs={epochs}" if epochs else name] = partial(ours, name, epochs)
-    for epochs in JAX_EPOCHS:
-        runs[JAX, f"fast, epochs={epochs}" if epochs else "fast"] = partial(in_jax, epochs)
-    for design in DESIGNS:
+    for contender, train, rungs in (OURS, ours, OUR_RUNGS), (JAX, in_jax, JAX_RUNGS):
+        for name, epochs in rungs:
+            title = f"{name}, epochs={epochs}" if epochs else name
+            runs[contender, title] = partial(train, name, epochs)
+    for design in TORCH_RUNGS:
         runs[TORCH, str(design)] = partial(convolutional.run, design, *dataset())
     ours("fast", 1, 0), ours("best", 1, 0)  # to compile
 
@@ -82,6 +85,7 @@ def measure() -> list[Result]:
         for key, run in runs.items():
             time.sleep(0.15)
             outcomes[key].append(run(seed))
+            print(f"    seed {seed}, {key[1]}: {outcomes[key][-1]}", file=sys.stderr)
     results = []
     for key, pairs in outcomes.items():
         seconds, accuracies = zip(*pairs, strict=True)
@@ -91,21 +95,40 @@ def measure() -> list[Result]:
     return results
 
 
-def main() -> None:
-    results = measure()
+def soonest(ladder: list[Result], accuracy: float) -> float:
+    """Return the seconds of the first rung that reaches it, as each longer one must too."""
+    seconds = math.nan
+    for result in sorted(ladder, key=lambda result: -result.seconds):
+        if result.accuracy < accuracy:
+            break
+        seconds = result.seconds
+    return seconds
+
+
+def whole_process(name: str) -> float:
+    """Time `python -m pipeline`, and print what compiling adds to our first run and to JAX's."""
     with scratch_project() as project:
-        [whole] = medians({"": Entry(partial(project.app, "recipe=fast"))}, rounds=5).values()
-    print(f"  `python -m pipeline recipe=fast`, the whole process: {whole:.2f} s")
+        project.environment["NUMBA_CACHE_DIR"] = str(project.path.parent / "cache")
+        first, *later = (timeit(partial(project.app, f"recipe={name}"), number=1) for _ in range(4))
+    jax_first, jax_later = (
+        jax_directions.run(recipe(name, "train.epochs=1"), *dataset())[0] for _ in range(2)
+    )
+    print(f"  `python -m pipeline recipe={name}`, the whole process: {median(later):.2f} s")
+    print(
+        f"    compiling adds {first - median(later):.1f} s; in JAX, {jax_first - jax_later:.1f} s"
+    )
+    return median(later)
 
-    def soonest(contender: str, accuracy: float) -> float:
-        reached = (r for r in results if r.contender == contender and r.accuracy >= accuracy)
-        return min((result.seconds for result in reached), default=float("nan"))
 
-    for accuracy, target in TARGETS.items():
-        we, peer, jax = (soonest(contender, accuracy) for contender in (OURS, TORCH, JAX))
-        ratio = peer / (whole if accuracy == 0.995 else we)
-        missed = "" if ratio >= target else ", MISSED"
-        print(f"  {accuracy:.1%}: {ratio:.1f}x (target {target}x{missed})")
-        print(f"    ours {we:.2f} s, PyTorch {peer:.2f} s, JAX {jax:.2f} s; nan is not reached")
+def main() -> None:
+    whole = {name: whole_process(name) for name, _ in TARGETS.values() if name}
+    results = measure()
+    for accuracy, (name, target) in TARGETS.items():
+        ladders = ([r for r in results if r.contender == who] for who in (OURS, TORCH, JAX))
+        we, peer, jax = (soonest(ladder, accuracy) for ladder in ladders)
+        print(f"  {accuracy:.1%}: ours {we:.2f} s, PyTorch {peer:.2f} s, JAX {jax:.2f} s")
+        ratio = peer / (whole[name] if name else we)
+        missed = ", MISSED" if ratio < target or math.isnan(we) else ""
+        print(f"    {ratio:.1f}x (target {target}x{missed}); nan is not reached")
     points = {name: [r[1:] for r in results if r.contender == name] for name in (OURS, JAX, TORCH)}
     draw(points, ROOT / "docs/accuracy.png")

@@ -39,7 +39,7 @@ def main() -> None:
         for batch_size in batch_sizes:
             torch.compiler.reset()
             job = job_for(features, filters, batch_size)
-            few = job.first(3 * batch_size)
+            few = job.first(2 * batch_size)  # a near tie in pooling soon sends two runs apart
             check_same_learning(few, training_peers(few, bfloat16=False))
             for bfloat16, kind, target in (False, "float32", 2), (True, "bfloat16", 1):
                 entries = {"ours": job.ours(), **training_peers(job, bfloat16)}

@@ -21,7 +21,7 @@ def main() -> None:
     assert np.abs(np.subtract(*(e.run()[:300] for e in rotations.values()), dtype=int)).mean() < 0.5
     race("±10° copies of 60,000 images", rotations, "ms", 2, rounds=9)
 
-    for name in ("fast", "best"):
+    for name in ("fast", "convolutional"):
         settings, shares = recipe(name), []
         training = Training(digits, None, settings.model, settings.train, 0, settings.warp)
         for epoch in range(1, 6):

@@ -1,7 +1,4 @@
-"""A small, tuned convolutional network in PyTorch: the peer for time to an accuracy.
-
-It has two blocks of convolution, max-pooling, batch norm and ReLU, and then 128 units.
-"""
+"""Small, tuned convolutional networks in PyTorch: the peer for time to an accuracy."""
 
 import time
 from typing import NamedTuple
@@ -10,28 +7,34 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from benchmarks.peers.same_layers import Flatten
 from pipeline.base.digits import Digits
+
+# A network has blocks of convolution, max-pooling, batch norm and ReLU, and then a dense layer.
+# These are each block's filters, kernel, padding and pool, and that layer's units.
+NETWORKS = {
+    "tiny": ([(16, 5, 0, 2), (32, 3, 0, 2)], 128),
+    "small": ([(16, 5, 2, 2), (32, 3, 1, 2), (64, 3, 0, 1)], 128),
+    "large": ([(32, 5, 2, 2), (64, 3, 1, 2), (128, 3, 0, 1)], 256),
+}
 
 
 class Convolutional(NamedTuple):
-    filters: tuple[int, int]
-    kernels: tuple[int, int]
+    network: str
     epochs: int
     warps: bool = True
     batch_size: int = 128
     rate: float = 0.2
-    bfloat16: bool = False
+    bfloat16: bool = True
     compiled: bool = False
 
     def __str__(self) -> str:
         options = [name for name in ("warps", "bfloat16", "compiled") if getattr(self, name)]
-        return ", ".join(
-            [f"{self.filters} filters of {self.kernels}, epochs={self.epochs}", *options]
-        )
+        return ", ".join([self.network, f"epochs={self.epochs}", *options])
 
 
 def run(design: Convolutional, train: Digits, test: Digits, seed: int) -> tuple[float, float]:
-    """The seconds of training alone, and the accuracy."""
+    """Return the seconds of training alone, and the accuracy."""
     torch.manual_seed(seed)
     images, labels = _inputs(train), torch.tensor(train.labels)
     network = _network(design).to(memory_format=torch.channels_last)
@@ -74,13 +77,15 @@ def _inputs(digits: Digits) -> torch.Tensor:
 
 
 def _network(design: Convolutional) -> nn.Module:
-    layers, channels, side = [], 1, 28
-    for filters, kernel in zip(design.filters, design.kernels, strict=True):
-        layers += [nn.Conv2d(channels, filters, kernel, bias=False), nn.MaxPool2d(2)]
+    (blocks, units), channels, side = NETWORKS[design.network], 1, 28
+    layers: list[nn.Module] = []
+    for filters, kernel, padding, pool in blocks:
+        layers.append(nn.Conv2d(channels, filters, kernel, padding=padding, bias=False))
+        layers += [nn.MaxPool2d(pool)] * (pool > 1)
         layers += [nn.BatchNorm2d(filters), nn.ReLU(inplace=True)]
-        channels, side = filters, (side - kernel + 1) // 2
-    hidden = [nn.Linear(channels * side * side, 128), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers, nn.Flatten(), *hidden, nn.Linear(128, 10))
+        channels, side = filters, (side + 2 * padding - kernel + 1) // pool
+    hidden = [nn.Linear(channels * side * side, units), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, Flatten(), *hidden, nn.Linear(units, 10))
 
 
 def _warped(x: torch.Tensor) -> torch.Tensor:

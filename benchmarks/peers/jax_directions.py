@@ -1,4 +1,4 @@
-"""Our own `fast` recipe, with OpenCV for the warps and JAX for the features and the training."""
+"""Our own recipes, with OpenCV for the warps and JAX for the features and the training."""
 
 import os
 import time
@@ -11,14 +11,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from benchmarks.peers import with_jax, with_opencv
+from benchmarks.peers import same_layers, with_jax, with_opencv
 from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.digits import Digits
-from pipeline.base.preparation import Preparation
+from pipeline.base.preparation import GRIDS, Preparation
 from pipeline.images.directions import FLOOR, GAIN, blur_weights
 from pipeline.images.warping import random_weights
+from pipeline.network.model import Network
 from pipeline.numerics.random import Stream
-from pipeline.settings.schema import Settings
+from pipeline.settings.schema import Model, Settings
 from pipeline.training.epochs import target_table
 from pipeline.training.initial import initial_network
 from pipeline.training.schedule import learning_rates
@@ -27,27 +28,49 @@ _STACK = 96  # pictures that share a warp; our 32 would be slower
 _adam_epoch = cache(with_jax.adam_epoch)
 
 
+@cache
+def _convolutional_step(model: Model) -> Any:
+    network = initial_network(model, "cross_entropy", Preparation(28), 10, 0)
+    return same_layers.jax_step(network, with_jax.with_adam, jnp.float32)
+
+
+def _at_rest(network: Network, model: Model) -> Any:
+    if not model.convolutions:
+        return with_jax.at_rest(network, "adam")
+    arrays = same_layers.jax_arrays(network)
+    zeros = jax.tree.map(jnp.zeros_like, arrays)
+    return arrays, (zeros, zeros, jnp.int32(1))
+
+
 def run(settings: Settings, train: Digits, test: Digits) -> tuple[float, float]:
-    """The seconds of training alone, and the accuracy. A first call also compiles."""
+    """Return the seconds of training alone, and the accuracy. A first call also compiles."""
     start, rule, seed = time.perf_counter(), settings.train, settings.seed
-    steps, top = len(train.labels) // rule.batch_size, settings.model.input_range[1]
-    network = initial_network(settings.model, rule.loss, Preparation(28), 10, seed)
-    state, targets = with_jax.at_rest(network, "adam"), target_table(rule, 10)[train.labels]
+    steps, model = len(train.labels) // rule.batch_size, settings.model
+    network = initial_network(model, rule.loss, Preparation(28), 10, seed)
+    state, targets = _at_rest(network, model), target_table(rule, 10)[train.labels]
     stacks = _stacked(with_opencv.normalised(train.images))
     for epoch in range(rule.epochs):
         warps = random_weights(settings.warp, Stream(seed, "warp", epoch), len(stacks), 3)
-        x = features(_warped(stacks, warps), top)
+        x = features(_warped(stacks, warps), model)
         order = Stream(seed, "shuffle", epoch).permutation(len(x))[: steps * rule.batch_size]
         order = order.reshape(steps, -1)
         rates = learning_rates(
             rule, 1, range(epoch * steps, (epoch + 1) * steps), steps * rule.epochs
         )
-        state = _adam_epoch(rule)(state, (x[order], targets[order], rates[:, 0]))
+        if model.convolutions:
+            for chosen, rate in zip(order, rates[:, 0], strict=True):
+                state = _convolutional_step(model)(*state, x[chosen], targets[chosen], rate)
+        else:
+            state = _adam_epoch(rule)(state, (x[order], targets[order], rates[:, 0]))
     jax.block_until_ready(state)
     seconds = time.perf_counter() - start
 
-    x = features(_stacked(with_opencv.normalised(test.images), 80), top)
-    return seconds, float(np.mean(with_jax.logits(state[0], x).argmax(axis=1) == test.labels))
+    x = features(_stacked(with_opencv.normalised(test.images), 80), model)
+    if model.convolutions:
+        z, _ = same_layers.jax_logits(network, state[0], x, False, jnp.float32)
+    else:
+        z = with_jax.logits(state[0], x)
+    return seconds, float(np.mean(z.argmax(axis=1) == test.labels))
 
 
 def _stacked(images: Pixels, depth: int = _STACK) -> Pixels:
@@ -62,17 +85,20 @@ def _warped(stacks: Pixels, warps: Any) -> Pixels:
     return out
 
 
-def features(stacks: Pixels, top: float) -> Floats:
+def features(stacks: Pixels, model: Model) -> Floats:
     """JAX keeps to one core here, unless several threads call it."""
+    form = model.input_range[1], GRIDS[model.features]
     with ThreadPoolExecutor() as pool:
         parts = np.array_split(stacks, os.cpu_count() or 1)
-        return np.concatenate(list(pool.map(lambda part: np.asarray(_features(part, top)), parts)))
+        return np.concatenate(
+            list(pool.map(lambda part: np.asarray(_features(part, *form)), parts))
+        )
 
 
-@partial(jax.jit, static_argnums=1)
-def _features(stacks: Any, top: float) -> Any:
-    """From (stacks, 28, 28, depth) to (pictures, 392)."""
-    blur = blur_weights(28, 7)
+@partial(jax.jit, static_argnums=(1, 2))
+def _features(stacks: Any, top: float, grid: int) -> Any:
+    """From (stacks, 28, 28, depth) to (pictures, features)."""
+    blur, count = blur_weights(28, grid), 8 * grid * grid
 
     def of_one(stack: Any) -> Any:
         p = jnp.pad(stack.astype(jnp.float32), ((1, 1), (1, 1), (0, 0)))
@@ -86,7 +112,7 @@ def _features(stacks: Any, top: float) -> Any:
             planes += [gx - abs(gy), 2**0.5 * jnp.minimum(gx, gy)]
             gx, gy = gy, -gx
         rows = blur @ jax.nn.relu(jnp.stack(planes, axis=2)).reshape(28, -1)
-        sums = jnp.einsum("jx,ixn->ijn", blur, rows.reshape(7, 28, -1)).reshape(392, -1).T
+        sums = jnp.einsum("jx,ixn->ijn", blur, rows.reshape(grid, 28, -1)).reshape(count, -1).T
         return jnp.floor(jnp.sqrt(sums) * GAIN - FLOOR).clip(0, 255) * (top / 255)
 
-    return jax.lax.map(of_one, stacks).reshape(-1, 392)
+    return jax.lax.map(of_one, stacks).reshape(-1, count)

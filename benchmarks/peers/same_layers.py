@@ -21,8 +21,8 @@ from pipeline.network.model import Network
 _AT_ONCE = 250  # pictures when classifying; no size from 50 to 2,000 was much quicker for a peer
 
 
-class _Flatten(nn.Module):
-    """In our order, which for channels-last pictures moves nothing."""
+class Flatten(nn.Module):
+    """It flattens in our order, which for channels-last pictures moves nothing."""
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return x.permute(0, 2, 3, 1).flatten(1)
@@ -45,7 +45,7 @@ def torch_module(network: Network) -> nn.Module:
                 names = "weight", "bias", "running_mean", "running_var"
                 arrays = dict(zip(names, layer.arrays().values(), strict=True))
             case kind:
-                module = {"activation": nn.ReLU(inplace=True), "flatten": _Flatten()}[kind]
+                module = {"activation": nn.ReLU(inplace=True), "flatten": Flatten()}[kind]
         module.load_state_dict({k: torch.tensor(a) for k, a in arrays.items()}, strict=False)
         modules.append(module)
         if getattr(layer, "pool", 1) > 1:
@@ -112,10 +112,8 @@ def jax_logits(network: Network, arrays: Any, x: Any, is_training: bool, dtype: 
         own = {name: array.astype(dtype) for name, array in own.items()}
         match layer.kind:
             case "convolution":
-                kernels, edges = (
-                    own["weights"].reshape(layer.kernels().shape),
-                    [(layer.padding,) * 2] * 2,
-                )
+                kernels = own["weights"].reshape(layer.kernels().shape)
+                edges = [(layer.padding,) * 2] * 2
                 order = "NHWC", "HWIO", "NHWC"
                 x = jax.lax.conv_general_dilated(x, kernels, (1, 1), edges, None, None, order)
                 x += own["biases"]

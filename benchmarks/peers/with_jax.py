@@ -58,6 +58,17 @@ def batch_epoch(train: Train) -> Callable[..., Any]:
     return jax.jit(lambda state, data: jax.lax.scan(step, state, data)[0])
 
 
+def with_adam(arrays: Any, gradients: Any, state: Any, rate: Any) -> Any:
+    means, squares, n = state
+    means = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, means, gradients)
+    squares = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, squares, gradients)
+    rate, root = rate / (1 - 0.9**n), jax.lax.rsqrt(1 - 0.999**n)
+    arrays = jax.tree.map(
+        lambda a, m, s: a - rate * m / (jnp.sqrt(s) * root + 1e-8), arrays, means, squares
+    )
+    return arrays, (means, squares, n + 1)
+
+
 def adam_epoch(train: Train) -> Callable[..., Any]:
     """Like `batch_epoch`, for one hidden layer with dropout."""
     kept = 1 - train.dropout
@@ -68,18 +79,14 @@ def adam_epoch(train: Train) -> Callable[..., Any]:
         return -(t * jax.nn.log_softmax(z)).sum() / len(x)
 
     def step(state: Any, batch: Any) -> Any:
-        (layers, means, squares, n), (x, t, rate) = state, batch
+        (layers, *moments), (x, t, rate) = state, batch
+        n = moments[-1]
         # Draws of 16 bits, as ours are, need half the random numbers of `random.bernoulli`.
         key, shape = jax.random.fold_in(jax.random.key(0), n), (len(x), len(layers[0][1]) // 2)
         mask = kept == 1 or jax.random.bits(key, shape).view(jnp.uint16) < round(kept * 2**16)
         gradients = jax.grad(loss)(layers, x, t, mask)
-        means = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, means, gradients)
-        squares = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, squares, gradients)
-        rate, root = rate / (1 - 0.9**n), jax.lax.rsqrt(1 - 0.999**n)
-        layers = jax.tree.map(
-            lambda p, m, s: p - rate * m / (jnp.sqrt(s) * root + 1e-8), layers, means, squares
-        )
-        return (layers, means, squares, n + 1), None
+        layers, moments = with_adam(layers, gradients, moments, rate)
+        return (layers, *moments), None
 
     return jax.jit(lambda state, data: jax.lax.scan(step, state, data)[0])
 
