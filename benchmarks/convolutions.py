@@ -18,13 +18,14 @@ CASES = [
     ("pixels", (64, 128), (32, 512)),
     ("fine_directions", (64, 128), (128,)),
 ]
+_SIZES = 20, 200  # pictures at a time, when a peer classifies
 _WAYS = {"eager": False, "compiled": True}
 
 
 def job_for(features: str, filters: tuple[int, ...], batch_size: int) -> Job:
     model = Model((128,), batch_norm=True, features=features, convolutions=filters)
     train = Train(batch_size=batch_size, learning_rate=0.02, momentum=0.9, shuffle=False)
-    return Job(dataset()[0], model, train).first(4096)
+    return Job(dataset()[0], model, train).first(2048 if filters[-1] > 64 else 4096)
 
 
 def training_peers(job: Job, bfloat16: bool) -> dict[str, Entry]:
@@ -50,13 +51,15 @@ def main() -> None:
         for bfloat16, kind, target in (False, "float32", 2), (True, "bfloat16", 1):
             torch.compiler.reset()
             entries = {"ours": Entry(partial(classify, network, images))}
-            for way, compiled in _WAYS.items():
-                entries[f"PyTorch {way}"] = peers.torch_classifying(
-                    network, inputs, compiled, bfloat16
-                )
-            entries["JAX"] = peers.jax_classifying(network, inputs, bfloat16)
-            if not bfloat16:
-                entries["onnxruntime"] = peers.onnxruntime_classifying(network, inputs)
+            for size in _SIZES:
+                given = network, inputs, size
+                for way, compiled in _WAYS.items():
+                    entries[f"PyTorch {way} by {size}"] = peers.torch_classifying(
+                        *given, compiled, bfloat16
+                    )
+                entries[f"JAX by {size}"] = peers.jax_classifying(*given, bfloat16)
+                if not bfloat16:
+                    entries[f"onnxruntime by {size}"] = peers.onnxruntime_classifying(*given)
             ours, *others = (np.asarray(entry.run()) for entry in entries.values())
             assert all(np.mean(answers == ours) > 0.99 for answers in others)
             race(f"{title}, classifying, against {kind}", entries, "ms", target, 3)

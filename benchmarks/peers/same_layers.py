@@ -18,8 +18,6 @@ from benchmarks.timing import Entry
 from pipeline.base.arrays import Floats
 from pipeline.network.model import Network
 
-_AT_ONCE = 250  # pictures when classifying; no size from 50 to 2,000 was much quicker for a peer
-
 
 class Flatten(nn.Module):
     """It flattens in our order, which for channels-last pictures moves nothing."""
@@ -82,26 +80,28 @@ def torch_training(job: Job, compiled: bool, bfloat16: bool) -> Entry:
     return Entry(epoch, job.steps, lambda: module.load_state_dict(start))
 
 
-def torch_classifying(network: Network, inputs: Floats, compiled: bool, bfloat16: bool) -> Entry:
+def torch_classifying(
+    network: Network, inputs: Floats, at_once: int, compiled: bool, bfloat16: bool
+) -> Entry:
     module, x = torch_module(network).eval(), torch.tensor(as_pictures(network, inputs))
     logits_of = torch.compile(module, options={"freezing": True}) if compiled else module
 
     def run() -> torch.Tensor:
         with torch.no_grad(), torch.autocast("cpu", enabled=bfloat16):
-            parts = x.permute(0, 3, 1, 2).split(_AT_ONCE)
+            parts = x.permute(0, 3, 1, 2).split(at_once)
             return torch.cat([logits_of(part).argmax(1) for part in parts])
 
     return Entry(run)
 
 
-def onnxruntime_classifying(network: Network, inputs: Floats) -> Entry:
+def onnxruntime_classifying(network: Network, inputs: Floats, at_once: int) -> Entry:
     x, file = np.ascontiguousarray(as_pictures(network, inputs).transpose(0, 3, 1, 2)), io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the newer exporter needs another package
-        example = (torch.tensor(x[:_AT_ONCE]),)
+        example = (torch.tensor(x[:at_once]),)
         torch.onnx.export(
             torch_module(network).eval(), example, file, input_names=["x"], dynamo=False
         )
-    session, parts = onnxruntime.InferenceSession(file.getvalue()), np.split(x, len(x) // _AT_ONCE)
+    session, parts = onnxruntime.InferenceSession(file.getvalue()), np.split(x, len(x) // at_once)
     return Entry(lambda: np.concatenate([session.run(None, {"x": p})[0].argmax(1) for p in parts]))
 
 
@@ -117,7 +117,7 @@ def jax_logits(network: Network, arrays: Any, x: Any, is_training: bool, dtype: 
                 order = "NHWC", "HWIO", "NHWC"
                 x = jax.lax.conv_general_dilated(x, kernels, (1, 1), edges, None, None, order)
                 x += own["biases"]
-                # reduce_window's gradient is several times slower on a CPU.
+                # A step takes half as long again with reduce_window.
                 (height, width, channels), size = layer.output_shape, layer.pool
                 x = x[:, : height * size, : width * size]
                 x = x.reshape(-1, height, size, width, size, channels).max(axis=(2, 4))
@@ -155,7 +155,7 @@ def jax_step(network: Network, update: Any, dtype: Any) -> Any:
             arrays[n] |= {name: 0.9 * arrays[n][name] + 0.1 * found[name] for name in found}
         return arrays, state
 
-    return jax.jit(step)  # within lax.scan, convolutions are far slower on a CPU
+    return jax.jit(step)
 
 
 def with_momentum(momentum: float, arrays: Any, gradients: Any, velocities: Any, rate: Any) -> Any:
@@ -178,8 +178,8 @@ def jax_training(job: Job, bfloat16: bool) -> Entry:
     return Entry(epoch, job.steps)
 
 
-def jax_classifying(network: Network, inputs: Floats, bfloat16: bool) -> Entry:
+def jax_classifying(network: Network, inputs: Floats, at_once: int, bfloat16: bool) -> Entry:
     dtype = jnp.bfloat16 if bfloat16 else jnp.float32
     best = jax.jit(lambda arrays, x: jax_logits(network, arrays, x, False, dtype)[0].argmax(axis=1))
-    arrays, parts = jax_arrays(network), jax.device_put(np.split(inputs, len(inputs) // _AT_ONCE))
+    arrays, parts = jax_arrays(network), jax.device_put(np.split(inputs, len(inputs) // at_once))
     return Entry(lambda: np.concatenate([best(arrays, part) for part in parts]))

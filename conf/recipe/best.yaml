@@ -1,18 +1,16 @@
 # @package _global_
-# The highest accuracy: `fast` with a wider layer, dropout, elastic warps and many more epochs.
+# The highest accuracy: `convolutional` at twice the width, with dropout, elastic warps and more epochs.
 defaults:
-  - fast
+  - convolutional
   - _self_
 
 warp:
-  rotation: 10
-  scale: 0.12
-  shear: 0.12
   shift: 0.8
-  elastic: 0.7
+  elastic: 0.5
 model:
-  hidden: [1024]
+  convolutions: [64, 128]
+  hidden: [512]
 train:
-  epochs: 100
-  learning_rate: 0.002
-  dropout: 0.1
+  epochs: 30
+  learning_rate: 0.003
+  dropout: 0.15

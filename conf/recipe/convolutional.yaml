@@ -1,5 +1,5 @@
 # @package _global_
-# Two convolutions on fine stroke directions of freshly warped digits.
+# Two blocks of convolution and pooling, on finer stroke directions than `fast` has.
 defaults:
   - fast
   - _self_
@@ -14,6 +14,6 @@ model:
   convolutions: [32, 64]
   batch_norm: true
 train:
-  epochs: 9
+  epochs: 8
   learning_rate: 0.006
   label_smoothing: 0.15

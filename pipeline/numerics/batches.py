@@ -16,6 +16,7 @@ Scaling = tuple[np.float32, np.float32]  # input = pixel * scale + blank
 
 _SAMPLES_AT_ONCE = 64  # small batches have their inputs made together
 _ROWS_PER_THREAD, _NUMBERS_PER_THREAD = 192, 2**19  # in a layer, when classifying
+_PIXELS_PER_THREAD = 2**17  # a block passes over its pictures three times, so they must stay near
 _WEIGHTS_IN_A_CACHE = 250_000  # up to this, each core can keep them all
 
 
@@ -73,11 +74,14 @@ def as_inputs(pixels: Pixels, chosen: Integers, scaling: Scaling) -> Floats:
 def forward_in_batches(network: Any, pixels: Pixels, scaling: Scaling, out: Floats) -> None:
     """Fill `out` with `network.forward` of the rows as inputs, in batches that fit the caches."""
     largest = max(math.prod(layer.output_shape) for layer in network.layers)
-    rows = max(1, min(_ROWS_PER_THREAD, _NUMBERS_PER_THREAD // largest))
+    has_pictures = any(layer.takes_pictures for layer in network.layers)
+    numbers = _PIXELS_PER_THREAD if has_pictures else _NUMBERS_PER_THREAD
+    rows = max(1, min(_ROWS_PER_THREAD, numbers // largest))
     team: AbstractContextManager[Any] = nullcontext()
     if len(pixels) > 2 * rows:  # then threads pay, and so does a good layout
         network = network.with_arrays(working_copy)
-        team = on_all_cores(by_samples=sum(w.size for w in network.weights) < _WEIGHTS_IN_A_CACHE)
+        is_small = sum(weights.size for weights in network.weights) < _WEIGHTS_IN_A_CACHE
+        team = on_all_cores(by_samples=is_small)
     with team:
         size = rows * max(2, this_thread.runner.threads)
         for start in range(0, len(pixels), size):
