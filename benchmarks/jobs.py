@@ -73,11 +73,13 @@ class Job:
         )
 
 
-def check_same_learning(job: Job, peers: dict[str, Entry]) -> None:
+def check_same_learning(job: Job, peers: dict[str, Entry], within: float = 0.02) -> None:
     """A peer's `run` returns its first layer's weights, which must have moved as ours do."""
     before = job.start.weights[0]
     moved = job.training().run().weights[0] - before
     for name, entry in peers.items():
         entry.prepare()
-        if np.linalg.norm(np.asarray(entry.run()) - before - moved) > 0.02 * np.linalg.norm(moved):
+        if np.linalg.norm(np.asarray(entry.run()) - before - moved) > within * np.linalg.norm(
+            moved
+        ):
             raise SystemExit(f"{name} does not follow the same update rule")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,17 +14,17 @@ from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.errors import UserError
 from pipeline.base.preparation import MNIST_SIDE, Preparation
 from pipeline.datasets.arrays import Decision, Labels, NamedArray, Pair, Pictures
-from pipeline.datasets.formats.files import Source
+from pipeline.datasets.formats.sources import Source
 from pipeline.datasets.loading import training_parts
-from pipeline.datasets.pairing.shapes import given_pictures
-from pipeline.datasets.preparing.fitting import SEVERAL_DIGITS, picture_of, prepared_file
+from pipeline.datasets.pairing.shapes import pictures_from_array
+from pipeline.datasets.preparing.fitting import SEVERAL_DIGITS, pages_of, prepared_file
 from pipeline.datasets.preparing.sets import LabelledSet, Target, for_predicting, for_scoring
 from pipeline.datasets.splitting import split
 from pipeline.network.losses import LOSSES
 from pipeline.network.model import Network
 from pipeline.network.prediction import Passage, classify, inputs_for, logits, outputs, passages
 from pipeline.network.scores import all_scores, scored
-from pipeline.network.weights.files import load_network, save_network
+from pipeline.network.weights.storage import load_network, save_network
 from pipeline.settings.checking import checked_settings, flattened
 from pipeline.settings.schema import Data
 
@@ -48,12 +49,12 @@ Changes = Mapping[str, Any] | None
 
 
 def load(path: str | PathLike[str]) -> Network:
-    """From a `.safetensors` file or a text weight file."""
+    """Load a network from a `.safetensors` file or a text weight file."""
     return load_network(Path(path))
 
 
 def save(network: Network, path: str | PathLike[str]) -> None:
-    """As safetensors if the name ends in `.safetensors`, and otherwise as text."""
+    """Save the network as safetensors if the name ends in `.safetensors`, or else as text."""
     save_network(network, Path(path))
 
 
@@ -67,14 +68,14 @@ def predict(network: Network, images: ArrayLike, settings: Changes = None) -> ND
 
 
 def scores(network: Network, images: ArrayLike, settings: Changes = None) -> Floats:
-    """The output layer, from 0 to 1: (N, classes)."""
+    """Return the output layer's values, from 0 to 1: (N, classes)."""
     return outputs(network, logits(network, _prepared(network, images, _data(settings))))
 
 
 def evaluate(
     network: Network, images: ArrayLike, labels: ArrayLike, settings: Changes = None
 ) -> dict[str, Any]:
-    """The keys of `metrics/scores.json`, and `per_digit`."""
+    """Return the keys of `metrics/scores.json`, and `per_digit`."""
     found = _labelled(network, images, labels, _data(settings))
     _, matrix = scored(network, found.digits, found.doubts)
     return all_scores(matrix, network.preparation.classes)
@@ -87,7 +88,7 @@ def inspect(
     loss: str | None = None,
     settings: Changes = None,
 ) -> list[Passage]:
-    """For each layer: `layer`, `activations`, `error` and `gradients`, on this batch.
+    """Return each layer's `activations`, `error` and `gradients` on this batch.
 
     `loss` is a choice for `train.loss`; by default, the usual one for the network's last layer.
     """
@@ -101,19 +102,38 @@ def inspect(
     return passages(network, inputs_for(network, digits.images), targets, LOSSES[loss])
 
 
-def read(path: str | PathLike[str], network: Network | None = None) -> dict[str, Any]:
-    """Every digit in a picture file: `file`, `text` and `digits`, as `digits read --json` gives."""
-    from pipeline.reader import reading  # late: arrays need no picture library
+def read(path: Any, network: Network | None = None, page: int | None = None) -> dict[str, Any]:
+    """Return `file`, `text` and `digits`, as `digits read --json` does.
+
+    `path` may also be an array or a Pillow image. A file with several pages needs a `page`.
+    """
+    # Late, because a program that only predicts from arrays needs no picture library.
+    from PIL import Image
+
+    from pipeline.photos import decoding
+    from pipeline.reader import reading
 
     if network:
         reading.check_reads_digits(network, "the network")
-    return reading.read(picture_of(Source.on_disk(str(path), path)), network).record(str(path))
+    if isinstance(path, Image.Image):
+        return reading.read(decoding.in_grey(path.copy()), network).record("")
+    if not isinstance(path, str | PathLike):
+        return reading.read(decoding.from_array(path), network).record("")
+    pages = pages_of(Source.on_disk(str(path), path))
+    chosen = list(
+        islice(pages, 2) if page is None else islice(pages, max(0, page - 1), max(0, page))
+    )
+    if len(chosen) != 1:
+        problem = "several pages; choose one" if chosen else f"no page {page}; count"
+        raise UserError(f"{path} has {problem} with page=1, page=2 and so on")
+    record = reading.read(chosen[0], network).record(str(path))
+    return record | ({"page": page} if page else {})
 
 
 def read_picture(
     path: str | PathLike[str], side: int = MNIST_SIDE, network: Network | None = None
 ) -> Pixels | None:
-    """The digit in a photo or drawing, or None if there is none. Several are an error.
+    """Return the digit in a photo or drawing, or None if there is none. Several are an error.
 
     It is drawn as the training digits of `network` were, or else as MNIST's are.
     """
@@ -131,7 +151,7 @@ def train(
     quiet: bool = False,
     start: Network | None = None,
 ) -> Network:
-    """The network that the pipeline would train. `settings` has keys such as `train.epochs`.
+    """Return the network that the pipeline would train. `settings` has keys like `train.epochs`.
 
     With `start`, it goes on training a copy of that network.
     """
@@ -147,7 +167,10 @@ def train(
         places = split(digits, False, chosen.data)
         parts, origin = {name: digits.take(places[name]) for name in places}, start
     else:
-        pair, notes = _pair(given_pictures(np.asarray(images), chosen.data), labels), list[str]()
+        pair, notes = (
+            _pair(pictures_from_array(np.asarray(images), chosen.data), labels),
+            list[str](),
+        )
         parts, (origin, _), _ = training_parts([pair], False, chosen.data, notes)
         _say([] if quiet else notes)
     network, _ = steps.augment_and_train(
@@ -157,7 +180,7 @@ def train(
 
 
 def _data(settings: Changes) -> Data:
-    """Dotted or nested. No recipe plays a part, so Hydra is not needed."""
+    """Check the settings, which are dotted or nested. No recipe applies, so Hydra is not needed."""
     if not settings:
         return Data()
     if others := [key for key in settings if key.partition(".")[0] != "data"]:
@@ -213,7 +236,7 @@ def _pair(pictures: Pictures, labels: ArrayLike) -> Pair:
 
 def _sized_for(network: Network, images: ArrayLike, data: Data) -> Pictures:
     """In a program, another size is more often a slip in reshaping than meant."""
-    pictures, side = given_pictures(np.asarray(images), data), network.preparation.side
+    pictures, side = pictures_from_array(np.asarray(images), data), network.preparation.side
     assert pictures.images is not None
     if max(shape := pictures.images.shape[1:3]) != side and data.framing == "auto":
         raise UserError(

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from pipeline.base.workspace import Workspace, refuse_to_overwrite_results
+from pipeline.base.workspace import Workspace
+from pipeline.commands.overwriting import refuse_to_overwrite_results
 from pipeline.terminal.program import as_a_command
 
 _RUN = "a run's folder, a git revision or a DVC experiment"

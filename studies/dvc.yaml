@@ -27,10 +27,10 @@ stages:
 
   draw:
     wdir: ..
-    cmd: python -m pipeline.studies.draw
+    cmd: python -m pipeline.studies.figures
     deps:
       - studies/results
-      - pipeline/studies/draw.py
+      - pipeline/studies/figures.py
       - pipeline/analysis
       - pipeline/base
     outs:

@@ -7,11 +7,15 @@ import zlib
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pipeline.photos.decoding import read_grey
+from pipeline.photos.decoding import pages
 from pipeline.reader.one_digit import digit_in
 from tests.photographing import encoded
 
 SEVEN = [(90, 60), (190, 60), (130, 220)]
+
+
+def read_grey(name, file):
+    return next(pages(name, file)).grey
 
 
 def read(picture, format="PNG", **options):

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -139,3 +140,15 @@ def test_the_examples_in_the_manual_print_what_they_say(project, model, mnist_te
     printed = project.run("python", "-c", without + code).splitlines()
     noise = "epoch ", "Failed to create DXGI factory"  # the second is onnxruntime's, under Wine
     assert [line for line in printed if not line.startswith(noise)] == promised
+
+
+@pytest.mark.slow
+def test_the_notebook_trains_both_networks_and_draws_them(project):
+    pytest.importorskip("matplotlib")
+    cells = json.loads((ROOT / "docs/networks.ipynb").read_text())["cells"]
+    code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    start = "import matplotlib.pyplot as plt; plt.switch_backend('agg'); plt.show = lambda: None"
+    printed = project.run("python", "-c", "\n".join([start, *code, "print(plt.get_fignums())"]))
+    accuracies = re.findall(r"(\w+): ([\d.]+)% of the held-out", printed)
+    assert [name for name, share in accuracies if float(share) > 70] == ["dense", "convolutional"]
+    assert printed.splitlines()[-1] == "[1, 2, 3, 4, 5]"

@@ -16,8 +16,8 @@ from pipeline.base.errors import UserError
 from pipeline.configuration import recipes
 from pipeline.configuration.composing import compose, composed_settings
 from pipeline.configuration.params import read_params
+from pipeline.configuration.provenance import Sources
 from pipeline.configuration.recipes import recipe_settings
-from pipeline.configuration.sources import Sources
 from pipeline.settings.checking import checked_settings
 from tests.project import ROOT, the_error
 

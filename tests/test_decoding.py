@@ -6,10 +6,10 @@ import pytest
 from PIL import Image, ImageOps
 
 from pipeline.base.errors import UserError
-from pipeline.photos.decoding import MAX_PIXELS, read_grey
+from pipeline.photos.decoding import MAX_PIXELS
 from pipeline.reader.one_digit import digit_in
 from tests.photographing import encoded
-from tests.sketching import SEVEN, alike, extracted, png_claiming, read, sketch
+from tests.sketching import SEVEN, alike, extracted, png_claiming, read, read_grey, sketch
 
 
 @pytest.mark.parametrize("format", ["PNG", "BMP", "GIF", "TIFF", "PPM", "WEBP"])

@@ -10,10 +10,9 @@ from pipeline.network.activations import ACTIVATIONS
 from pipeline.network.layers import activation_layer
 from pipeline.numerics.elementary import log, sine_and_cosine
 from pipeline.numerics.formulas import elementwise
-from pipeline.numerics.masks import random_mask
 from pipeline.numerics.memory import working_copy
 from pipeline.numerics.products import OuterProduct, affine, matmul
-from pipeline.numerics.random import Stream
+from pipeline.numerics.random import Stream, random_mask
 from pipeline.numerics.sums import column_sums, row_sums
 from pipeline.training.initial import normal
 from tests import oracle

@@ -11,7 +11,7 @@ from pipeline import api
 from pipeline.base.preparation import Preparation
 from pipeline.base.workspace import Workspace
 from pipeline.datasets.loading import load_dataset
-from pipeline.datasets.pairing.shapes import given_pictures
+from pipeline.datasets.pairing.shapes import pictures_from_array
 from pipeline.datasets.preparing.sets import Target, for_predicting
 from pipeline.photos.masks import box_of, fitted
 from pipeline.settings.schema import Data, Model, Settings, Train
@@ -25,7 +25,7 @@ MNIST = Preparation(28, digit_sizes=(20, 20))
 
 def prepared(images, preparation=MNIST, **settings):
     data, target = Data(**settings), Target(preparation, range(10))
-    return for_predicting(given_pictures(np.asarray(images), data), target, data, []).images
+    return for_predicting(pictures_from_array(np.asarray(images), data), target, data, []).images
 
 
 def filling_the_frame(images):

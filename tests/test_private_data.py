@@ -6,18 +6,19 @@ import shutil
 import numpy as np
 import pytest
 
-from pipeline.base.private_data import files_under, prepare_data_paths
+from pipeline.base.files import existing_files
+from pipeline.base.private_data import prepare_data_paths
 from tests.project import the_error
 from tests.systems import WINDOWS, link
 
 
 def test_links_are_followed_but_not_round_in_circles(tmp_path):
-    for name in ("own/b", "own/.hidden", "far/a"):
+    for name in ("own/b", "own/.hidden", "own/Thumbs.db", "far/a"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     for name, target in {"own/7": "far", "far/back": "own", "own/gone": "nowhere"}.items():
         link(tmp_path / name, tmp_path / target)
-    assert list(files_under(tmp_path / "own")) == [tmp_path / "own/7/a", tmp_path / "own/b"]
+    assert existing_files(tmp_path / "own") == [tmp_path / "own/7/a", tmp_path / "own/b"]
 
 
 def test_dvc_sees_a_linked_folder_and_what_is_added_to_it(project, mnist):

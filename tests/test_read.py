@@ -100,6 +100,44 @@ def test_a_sheet_of_real_scans_is_read_in_order():
     assert np.mean([similarity(row, str(digit) * 12) for digit, row in enumerate(rows)]) > 0.95
 
 
+def test_numbers_made_of_real_scans_that_touch():
+    """This stands in for the cheques, where the samples are not at hand."""
+    scans, rng, scores = list(scans_on(TEST_SHEETS[0])), np.random.default_rng(0), []
+    for _ in range(12):
+        chosen = [scans[n] for n in rng.choice(len(scans), 4)]
+        strips = [grey[:, (grey < 150).any(axis=0)] for grey, _ in chosen]
+        text = api.read(np.pad(np.hstack(strips), 12, constant_values=255))["text"]
+        scores.append(similarity(text, "".join(str(digit) for _, digit in chosen)))
+    assert np.mean(scores) > 0.8
+
+
+def test_arrays_and_pillow_images_are_read_as_their_file_is(number):
+    expected, grey = api.read(number) | {"file": ""}, np.asarray(Image.open(number))
+    for picture in Image.open(number), grey, grey / 255, np.dstack([grey] * 3).astype(int):
+        assert api.read(picture) == expected
+    with pytest.raises(api.UserError, match="shape"):
+        api.read(grey.ravel())
+
+
+def test_every_page_of_a_tiff_is_read(command, written_as, model):
+    rng = np.random.default_rng(0)
+    first, second = (Image.fromarray(page_of(written_as(text), rng)) for text in ("2027", "86"))
+    first.save("scan.tif", save_all=True, append_images=[second])
+    assert command("read", "scan.tif").out == "scan.tif, page 1: 2027\nscan.tif, page 2: 86\n"
+    records = json.loads(command("read", "scan.tif", "--json", "--boxes", "b").out)
+    assert records == [api.read("scan.tif", page=page) for page in (1, 2)]
+    assert Image.open("b/1-scan-boxes-2.png")
+    for page in None, 0, 3:
+        with pytest.raises(api.UserError, match="page=1"):
+            api.read("scan.tif", page=page)
+    assert "several pages" in the_error(command("predict", "scan.tif", "--model", model).err)
+
+
+def test_a_pdf_is_refused_with_the_way_to_convert_it(command, number):
+    Image.open(number).save("scan.pdf")
+    assert "pdftoppm" in the_error(command("read", "scan.pdf").err)
+
+
 @pytest.mark.parametrize(("cheques", "least"), [(False, 0.96), (True, 0.8)])
 def test_real_pages(samples, cheques, least):
     rows = csv.DictReader((samples / "pages.tsv").read_text().splitlines(), delimiter="\t")

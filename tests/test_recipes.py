@@ -70,10 +70,12 @@ def test_a_classic_recipe_starts_as_its_tutorial_does(name, units, epochs, angle
         ("rashid", 3, 0.946, 0.954),
         pytest.param("rashid_rotations", 1, 0.972, 0.979, marks=pytest.mark.slow),
         pytest.param("fast", 5, 0.995, 1, marks=pytest.mark.slow),
+        pytest.param("convolutional", 1, 0.996, 1, marks=pytest.mark.slow),
+        pytest.param("best train.epochs=3", 1, 0.995, 1, marks=pytest.mark.slow),
     ],
 )
 def test_mean_accuracy_on_all_of_mnist(mnist, mnist_test, name, seeds, lowest, highest):
-    settings = recipe(name)
+    settings = recipe(*name.split())
     digits = augmented(split_digits(mnist, mnist_test, settings.data)["train"], settings)
     networks = [
         Training(digits, None, settings.model, settings.train, seed, settings.warp).run()

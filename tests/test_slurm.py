@@ -22,7 +22,7 @@ steps.train = lambda *given, **named: train(*given, **named | {{"on_epoch": stal
 
 
 def stall(project, when):
-    with (project.path / "pipeline/sweeps/sharing.py").open("a") as file:
+    with (project.path / "pipeline/sweeps/shared_data.py").open("a") as file:
         file.write(STALL.format(when=when))
 
 

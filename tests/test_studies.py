@@ -28,7 +28,7 @@ def test_a_study_measures_what_the_pipeline_would(project):
 def test_the_committed_figures_show_the_committed_tables(project):
     for figure in (project.path / "studies/figures").iterdir():
         figure.unlink()
-    project.run("python", "-m", "pipeline.studies.draw")
+    project.run("python", "-m", "pipeline.studies.figures")
     assert project.changes() == ""
 
 

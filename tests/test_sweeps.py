@@ -7,10 +7,10 @@ import pytest
 
 from pipeline.configuration.composing import compose, composed_settings
 from pipeline.configuration.params import read_params
-from pipeline.configuration.sources import Sources
+from pipeline.configuration.provenance import Sources
 from pipeline.sweeps.outcomes import Outcome
+from pipeline.sweeps.overrides import edits_to_repeat
 from pipeline.sweeps.summary import summarise
-from pipeline.sweeps.tracking import edits_to_repeat
 from tests.project import ROOT, results_in, the_error
 from tests.test_hydra_app import inside
 
@@ -128,7 +128,7 @@ def test_joblib_divides_the_cores_among_its_workers(project):
     joblib = pytest.importorskip("joblib")
     del project.environment["NUMBA_NUM_THREADS"]
     spy = 'import numba\nprint("threads:", numba.config.NUMBA_NUM_THREADS)\n'
-    project.edit("pipeline/sweeps/sharing.py", "\ndef run_on", f"{spy}\ndef run_on")
+    project.edit("pipeline/sweeps/shared_data.py", "\ndef run_on", f"{spy}\ndef run_on")
     project.app(*GRID, "hydra/launcher=joblib", "hydra.sweep.dir=multirun/s")
     folder = project.path / "multirun/s"
     assert 1 <= count_in_logs(folder, "threads:") <= joblib.cpu_count()
@@ -139,7 +139,7 @@ def test_joblib_divides_the_cores_among_its_workers(project):
 def test_a_lost_worker_ends_the_sweep_with_its_table(project):
     pytest.importorskip("joblib")
     crash = "    if settings.seed == 2:\n        __import__('os')._exit(9)\n    configure("
-    project.edit("pipeline/sweeps/sharing.py", "    configure(", crash)
+    project.edit("pipeline/sweeps/shared_data.py", "    configure(", crash)
     workers = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
     output = project.app("-m", "seed=0,1,2", *workers, "hydra.sweep.dir=multirun/s", fails=True)
     assert "Traceback" not in output
@@ -150,7 +150,7 @@ def test_a_lost_worker_ends_the_sweep_with_its_table(project):
 
 def test_a_fault_in_one_job_keeps_its_traceback(project):
     project.edit(
-        "pipeline/sweeps/sharing.py", "    configure(", "    1 / settings.seed\n    configure("
+        "pipeline/sweeps/shared_data.py", "    configure(", "    1 / settings.seed\n    configure("
     )
     output = project.app("-m", "seed=0,1", "hydra.sweep.dir=multirun/s", fails=True)
     assert "multirun/s/0/traceback.txt" in the_error(output)

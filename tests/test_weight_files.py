@@ -13,8 +13,12 @@ from pipeline.base.preparation import Preparation
 from pipeline.network.layers import Dense, activation_layer, no_weights
 from pipeline.network.model import Network
 from pipeline.network.prediction import classify, logits
-from pipeline.network.weights.binary_file import load_safetensors, save_safetensors
-from pipeline.network.weights.files import load_network, save_network
+from pipeline.network.weights.storage import (
+    load_network,
+    load_safetensors,
+    save_network,
+    save_safetensors,
+)
 from pipeline.network.weights.text_file import load_text, save_text
 from pipeline.settings.schema import Model
 from pipeline.training.initial import initial_network
@@ -205,6 +209,17 @@ def test_a_bpnetwork_file_has_sigmoids_and_no_biases(tmp_path):
         weights, (zeros[:1], zeros), ("sigmoid", "sigmoid"), Preparation(1, (0, 255 / 256))
     )
     assert contents(load_text(tmp_path / "file")) == contents(expected)
+
+
+def test_a_file_written_as_bpnetwork_writes_is_read_as_numpy_reads_it(tmp_path, mnist_test):
+    """This stands in for the original sample, where that is not at hand."""
+    rng = np.random.default_rng(0)
+    w1, w2 = rng.normal(0, 0.3, (784, 6)).round(6), rng.normal(0, 1, (6, 10)).round(6)
+    lines = ["".join(f"{w:g} " for w in row) for row in [*w1, [], w2.ravel()]]
+    (tmp_path / "file").write_bytes("\r\n".join(["784", "6", "10", *lines]).encode())
+    x = mnist_test.images[:500]
+    expected = 1 / (1 + np.exp(-x.reshape(500, -1).astype(float) / 256 @ w1)) @ w2
+    np.testing.assert_allclose(logits(load_text(tmp_path / "file"), x), expected, atol=1e-4)
 
 
 def test_the_original_sample(samples, mnist_test):

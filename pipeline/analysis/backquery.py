@@ -23,7 +23,7 @@ def is_invertible(network: Network) -> bool:
 
 
 def back_query(network: Network) -> Floats:
-    """Rashid's: each target run backwards through sigmoid layers. (classes, inputs), in 0..1."""
+    """Run each target backwards through sigmoid layers, as Rashid does: (classes, inputs)."""
     signal = _LOW + (_HIGH - _LOW) * np.eye(network.sizes[-1])
     for weights in reversed(network.weights):
         signal = logit(signal) @ weights.T
@@ -34,7 +34,7 @@ def back_query(network: Network) -> Floats:
 
 
 def gradient_ascent(network: Network, images: Pixels) -> Floats:
-    """For networks with no inverse: the mean image, changed to raise each class's score.
+    """Return the mean image, changed to raise each class's score. Any network can do this.
 
     Plain gradients give speckle, so each step is multiplied by the covariance of `images`, which
     keeps to the ways in which handwriting varies. Their labels play no part. A step is thus a mix
@@ -64,7 +64,7 @@ def gradient_ascent(network: Network, images: Pixels) -> Floats:
 
 
 def input_gradients(network: Network, x: Floats, labels: Integers) -> Floats:
-    """Of each label's log-softmax, with respect to its row of `x`, which is ink from 0 to 1."""
+    """Return the gradient of each label's log-softmax with respect to its row of ink, `x`."""
     low, high = network.preparation.input_range
     to_logits = Network(network.layers[:-1], network.preparation)
     z = to_logits.forward((low + (high - low) * x).astype(np.float32))

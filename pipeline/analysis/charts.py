@@ -75,7 +75,7 @@ def _scaled(value: float, low: float, high: float, start: float, end: float) -> 
 
 
 def _ticks(low: float, high: float, least_step: float = 1e-4) -> list[float]:
-    """Round numbers that reach from `low` or below to `high` or above."""
+    """Return round numbers that reach from `low` or below to `high` or above."""
     steps = (float(f"{digit}e{power}") for power in range(-4, 309) for digit in (1, 2, 5))
     step = next(s for s in steps if s >= max(least_step, (high - low) / _MOST_INTERVALS))
     return [n * step for n in range(math.floor(low / step), math.ceil(high / step) + 1)]

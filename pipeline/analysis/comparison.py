@@ -54,7 +54,7 @@ def _names_its_origin(run: Run) -> bool:
 
 
 def _recorded(runs: Runs, *keys: str) -> set[str | None]:
-    """The hashes that these runs have at one place in their origins."""
+    """Return the hashes that these runs have at one place in their origins."""
     values: list[Any] = [run.origin for run in runs]
     for key in keys:
         values = [(value or {}).get(key) for value in values]

@@ -1,14 +1,12 @@
 """The report's small pictures, each a PNG inside a URL, with its caption."""
 
 import base64
-import io
 import math
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from pipeline.analysis.backquery import back_query, gradient_ascent, is_invertible
 from pipeline.base.arrays import Floats, Integers, Pixels
@@ -22,6 +20,7 @@ from pipeline.network.layers import Activation
 from pipeline.network.model import Network
 from pipeline.network.prediction import inputs_for, logits, outputs, seen_by
 from pipeline.numerics.random import Stream
+from pipeline.photos.decoding import png
 from pipeline.settings.schema import Settings, Warp
 
 _MISTAKES, _EXAMPLES, _UNITS, _MAPS, _CANDIDATES = 30, 10, 40, 20, 5000
@@ -69,7 +68,7 @@ def augmentations(network: Network, train: Digits, settings: Settings) -> dict[s
 
 
 def planes(network: Network, train: Digits) -> list[Tile]:
-    """A digit, and then its features for each direction; nothing for a network on pixels."""
+    """Return a digit and its features for each direction, or nothing for a network on pixels."""
     if network.preparation.features == "pixels":
         return []
     digit = seen_by(network, train.images[:1])
@@ -79,7 +78,7 @@ def planes(network: Network, train: Digits) -> list[Tile]:
 
 
 def first_layer(network: Network) -> list[Tile]:
-    """Nothing for a network on stroke directions, whose weights form no picture."""
+    """Return the first weights as pictures, if the network takes pixels in a dense layer."""
     if network.preparation.features != "pixels" or not _weighs_the_inputs(network):
         return []
     units, side = network.weights[0].T, network.preparation.side
@@ -87,7 +86,7 @@ def first_layer(network: Network) -> list[Tile]:
 
 
 def favourites(network: Network, train: Digits) -> list[Tile]:
-    """For each strong first-layer unit, the mean of the pictures that excite it most."""
+    """Return, for each strong first-layer unit, the mean of the pictures that excite it most."""
     if network.preparation.features == "pixels" or not _weighs_the_inputs(network):
         return []
     seen = seen_by(network, train.images[:: -(-len(train.labels) // _CANDIDATES)])
@@ -152,13 +151,11 @@ def _ink(image: Pixels, caption: str) -> Tile:
 
 
 def _signed(values: NDArray[Any], caption: str) -> Tile:
-    """Red above zero and blue below it, on white."""
+    """Draw the values in red above zero and in blue below it, on white."""
     strength = np.abs(values[..., None]) / max(np.abs(values).max(), 1e-30)
     colours = 255 + strength * (np.where(values[..., None] > 0, _RED, _BLUE) - 255)
     return _tile(np.rint(colours).astype(np.uint8), caption)
 
 
 def _tile(pixels: Pixels, caption: str) -> Tile:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG")
-    return Tile(f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}", caption)
+    return Tile(f"data:image/png;base64,{base64.b64encode(png(pixels)).decode()}", caption)

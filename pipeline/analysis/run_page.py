@@ -23,7 +23,7 @@ from pipeline.base.workspace import project_around
 from pipeline.datasets.loading import load_dataset
 from pipeline.network import scores
 from pipeline.network.model import Network
-from pipeline.network.weights.files import load_network
+from pipeline.network.weights.storage import load_network
 from pipeline.settings.checking import checked_settings
 from pipeline.settings.schema import Settings
 

@@ -15,6 +15,7 @@ from pipeline.analysis.revisions import revision
 from pipeline.base.arrays import Integers
 from pipeline.base.errors import UserError
 from pipeline.base.origin import Origin, hash_of_json
+from pipeline.settings.checking import flattened
 from pipeline.settings.schema import Settings
 
 RESOLVED = "params.resolved.yaml"
@@ -34,20 +35,20 @@ class Run:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """By dotted key. A setting that is newer than the run has the value that does nothing."""
+        """The settings go by dotted key. One that is newer than the run has its plain value."""
         recorded = self.origin["settings"]
         # The setting of a user's own stage is in no origin.
         others = {name: value for name, value in self._resolved().items() if name not in recorded}
-        return dotted(_as_json(Settings()) | others) | dotted(recorded)
+        return flattened(_as_json(Settings()) | others) | flattened(recorded)
 
     @property
     def classes(self) -> list[str]:
-        """Each class's name. `mistakes` knows them by their positions here."""
+        """These are the classes' names. `mistakes` knows each by its position here."""
         return list(self.per_digit)
 
     @property
     def matrix(self) -> Integers:
-        """The confusion matrix."""
+        """This is the confusion matrix."""
         matrix = np.diag([row["correct"] for row in self.per_digit.values()])
         for label, predictions in self.mistakes["wrong"].items():
             for predicted in predictions.values():
@@ -56,12 +57,12 @@ class Run:
 
     def staleness(self) -> list[str]:
         """Return a sentence if the settings have changed since, or a later run did not finish."""
-        now = dotted(self._resolved())
+        now = flattened(self._resolved())
         if self.folder and (self.folder / "params.yaml").is_file():
             from pipeline.configuration.composing import composed_settings  # late: it needs Hydra
 
             with suppress(UserError):  # the next run will say what is wrong with them
-                now |= dotted(_as_json(composed_settings(self.folder)))
+                now |= flattened(_as_json(composed_settings(self.folder)))
         changed = ", ".join(key for key, value in now.items() if self.settings.get(key) != value)
         said = f"The results in {self.name} are from before a change to {changed}; run it again."
         return [said] if changed else []
@@ -74,14 +75,6 @@ class Run:
 
 def _as_json(settings: Settings) -> dict[str, Any]:
     return json.loads(json.dumps(asdict(settings)))
-
-
-def dotted(settings: dict[str, Any]) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for name, value in settings.items():
-        inside = value.items() if isinstance(value, dict) else [("", value)]
-        values |= {f"{name}.{key}".rstrip("."): item for key, item in inside}
-    return values
 
 
 def as_typed(setting: object) -> str:

@@ -10,12 +10,12 @@ LEVEL = 0.05
 
 
 def mcnemar(fixed: int, broken: int) -> float:
-    """The chance of so uneven a split, if each disagreement were a toss of a fair coin."""
+    """Return the chance of so uneven a split, if a fair coin settled each disagreement."""
     return min(1.0, 2 * float(bdtr(min(fixed, broken), fixed + broken, 0.5)))
 
 
 def interval_of_change(a: Sequence[float], b: Sequence[float]) -> tuple[float, float]:
-    """Welch's 95% interval for mean(b) - mean(a). A lone value gets the other side's variance."""
+    """Return Welch's 95% interval for mean(b) - mean(a). A lone value borrows its variance."""
     groups = [group for group in (a, b) if len(group) > 1]
     if len(groups) == 1:
         squared_error = variance(groups[0]) * (1 / len(a) + 1 / len(b))

@@ -33,7 +33,7 @@ def class_name(names: Sequence[str], label: int) -> str:
 
 
 def flat(images: Pixels) -> Pixels:
-    """A row for each image; read-only, so that files and memory share compiled code."""
+    """Return a row for each image, read-only so that files and memory share compiled code."""
     rows = np.ascontiguousarray(images).reshape(len(images), math.prod(images.shape[1:]))
     rows.flags.writeable = False
     return rows

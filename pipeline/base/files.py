@@ -1,4 +1,4 @@
-"""Writing results."""
+"""Writing files safely, and listing the files in a folder."""
 
 import csv
 import io
@@ -15,13 +15,13 @@ _STDOUT = 1
 
 
 def partial_path(path: Path) -> Path:
-    """Always the same name, so that what a killed run leaves is overwritten by the next."""
+    """Return a fixed name, so that the next run overwrites whatever a killed one leaves."""
     return path.with_name(path.name + ".partial")
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is whole, and on the disk.
+    """Yield a file that takes the place of `path` only once it is whole, and on the disk.
 
     A link is followed. A pipe or a device cannot be replaced, so it is written into.
     """
@@ -35,7 +35,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe or a device, or the file that this program is printing to."""
+    """Say whether it is a pipe, a device, or the file that this program is printing to."""
     return path.exists() and not path.is_dir() and (not path.is_file() or _is_stdout(path))
 
 
@@ -82,7 +82,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    """A dict with an entry on each line, or a list with a record on each line."""
+    """Write a dict with an entry on each line, or a list with a record on each line."""
     if isinstance(value, list):
         text = "[\n" + ",\n".join(f"  {json.dumps(row, allow_nan=False)}" for row in value) + "\n]"
     else:
@@ -99,3 +99,31 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
 def _inert(cell: object) -> object:
     """A spreadsheet would run text that starts like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip()[:1] in tuple("=+-@") else cell
+
+
+def files_under(path: Path) -> dict[str, Path]:
+    """Return the files by their names from there, in sorted order. Links are followed."""
+    if not path.is_dir():
+        return {path.name: path}
+    files = {}
+    for folder, inside, names in os.walk(path, onerror=_raise, followlinks=True):
+        above = {parent.resolve() for parent in Path(folder, "_").parents}  # a link may lead back
+        inside[:] = [n for n in inside if is_shown(n) and Path(folder, n).resolve() not in above]
+        for file in (Path(folder, name) for name in names if is_shown(name)):
+            files[file.relative_to(path).as_posix()] = file
+    return dict(sorted(files.items()))
+
+
+def existing_files(path: Path) -> list[Path]:
+    """Return the files under a path that may be missing, without links that lead nowhere."""
+    return [file for file in files_under(path).values() if file.is_file()]
+
+
+def is_shown(name: str) -> bool:
+    """Say whether a file is the user's own, and not one that a system or an editor left."""
+    litter = name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+    return not (litter or name.startswith((".", "~$")))
+
+
+def _raise(error: OSError) -> None:
+    raise error

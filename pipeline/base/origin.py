@@ -41,7 +41,7 @@ def save_data_settings(data: Any, folder: Path) -> None:
 
 
 def load_origin(folder: Path) -> Origin:
-    """Empty for files that no stage wrote."""
+    """Return the folder's origin, which is empty if no stage wrote its files."""
     path = folder / _FILE
     return json.loads(path.read_bytes()) if path.exists() else {}
 
@@ -52,7 +52,7 @@ def hash_of_file(path: Path) -> str:
 
 
 def hash_of_json(value: Any) -> str:
-    """The same before a value is saved and after it is read back."""
+    """Return a hash that is the same before a value is saved and after it is read back."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
@@ -69,6 +69,15 @@ def hashes_of_code(*names: str) -> dict[str, str]:
 
 
 def without_comments(source: str) -> list[str]:
-    """The lines of Python source, less its comments, docstrings and blank lines."""
+    """Return the lines of Python source, less its comments, docstrings and blank lines."""
     code = _COMMENT_OR_STRING.sub(lambda found: found["string"] or "", source)
     return [line.rstrip() for line in code.splitlines() if line.strip()]
+
+
+@cache
+def source_digest(*folders: str) -> str:
+    digest = hashlib.sha256()
+    for folder in folders:
+        for source in sorted((Path(__file__).parents[1] / folder).rglob("*.py")):
+            digest.update(source.name.encode() + source.read_bytes())
+    return digest.hexdigest()

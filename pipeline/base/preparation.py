@@ -66,13 +66,13 @@ class Preparation:
 
     @property
     def labels(self) -> list[int] | list[str]:
-        """What the user calls each named class: a whole number if all of the names are."""
+        """These are the classes' names, as whole numbers if all of them are such."""
         are_numbers = all(re.fullmatch(r"0|[1-9][0-9]{0,17}", name) for name in self.classes)
         return list(map(int, self.classes)) if are_numbers else list(self.classes)
 
     @property
     def input_scaling(self) -> tuple[np.float32, np.float32]:
-        """`scale` and `blank`, where `input = pixel * scale + blank`."""
+        """These are `scale` and `blank`, where `input = pixel * scale + blank`."""
         low, high = self.input_range
         return np.float32((high - low) / 255), np.float32(low)
 

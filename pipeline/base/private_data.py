@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.base.errors import UserError
+from pipeline.base.files import existing_files
 from pipeline.base.git import GitError, git, git_paths
 from pipeline.base.workspace import OWN_FOLDER
 
@@ -43,21 +44,11 @@ def _real_project() -> Path:
 
 def copy_missing(source: Path, target: Path) -> None:
     """Copy from a file to a file, or from a folder to a folder."""
-    for file in files_under(source):
+    for file in existing_files(source):
         copy = target / file.relative_to(source)
         if not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
-
-
-def files_under(path: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """In sorted order, without hidden ones, and through links unless they lead back `above`."""
-    if path.is_file():
-        yield path
-    elif path.is_dir() and (folder := path.resolve()) not in above:
-        for name in sorted(os.listdir(path)):
-            if not name.startswith("."):
-                yield from files_under(path / name, above | {folder})
 
 
 def keep_out_of_git(path: Path) -> None:
@@ -85,7 +76,7 @@ def keep_copies(*paths: str | None) -> None:
     last `dvc add`. `lost_files` finds it again.
     """
     project = _real_project()
-    found = {file.resolve() for path in paths if path for file in files_under(project / path)}
+    found = {file.resolve() for path in paths if path for file in existing_files(project / path)}
     names = {f.relative_to(project).as_posix() for f in found if f.is_relative_to(project)}
     if not (names and (project / ".dvc").is_dir()):
         return

@@ -14,11 +14,12 @@ from dvc.repo import Repo
 from pipeline.analysis.revisions import revision
 from pipeline.analysis.runs import RESOLVED, TRACKED_RESULTS, as_typed
 from pipeline.base.errors import UserError
+from pipeline.base.files import existing_files
 from pipeline.base.git import git, git_paths
-from pipeline.base.private_data import copy_missing, files_under
+from pipeline.base.private_data import copy_missing
 from pipeline.base.workspace import Workspace
 from pipeline.stages.inventory import listing
-from pipeline.terminal.running import dvc
+from pipeline.terminal.shell import dvc
 from pipeline.terminal.tables import percent
 
 _HAND_IN = (
@@ -75,7 +76,7 @@ def run(name: str, strict: bool) -> None:
 
 
 def _checkout(project: Path, commit: str, scratch: Path) -> Path:
-    """As deep inside `scratch` as the project is on its disk, so that `../data` stays inside."""
+    """Copy the commit as deep into `scratch` as the project lies, so `../data` stays inside."""
     top = Path(git("rev-parse", "--show-toplevel", folder=project))
     clone = scratch / "root" / top.relative_to(top.anchor)
     clone.mkdir(parents=True)
@@ -106,9 +107,9 @@ def _bring_private_data(
     # A file that has been added to data/own since must not spoil a commit that had none.
     for path in paths:
         if not _has_its_data(copy, paths, outputs):
-            before = list(files_under(copy / path))
+            before = existing_files(copy / path)
             copy_missing(project / path, copy / path)
-            private += [path] if list(files_under(copy / path)) != before else []
+            private += [path] if existing_files(copy / path) != before else []
     return list(dict.fromkeys(private))
 
 

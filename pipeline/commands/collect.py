@@ -9,7 +9,7 @@ from pipeline.base.files import write_bytes
 from pipeline.base.private_data import keep_out_of_git
 from pipeline.base.workspace import Workspace
 from pipeline.commands.collection import add_sheet, adding_to, own_folder
-from pipeline.datasets.formats.files import Source
+from pipeline.datasets.formats.sources import Source
 from pipeline.datasets.preparing.fitting import picture_of
 from pipeline.photos.decoding import Picture
 from pipeline.reader.drawing import with_boxes

@@ -14,17 +14,18 @@ from scipy.optimize import linear_sum_assignment
 
 from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.errors import UserError
-from pipeline.base.files import write_bytes
+from pipeline.base.files import files_under, write_bytes
 from pipeline.base.private_data import keep_copies, keep_out_of_git
 from pipeline.configuration.composing import composed_settings
-from pipeline.datasets.formats.files import Source, files_under
+from pipeline.datasets.formats.sources import Source
 from pipeline.datasets.preparing.fitting import picture_of
 from pipeline.images.augmentation import with_rotations
 from pipeline.images.moments import normalised
+from pipeline.photos.decoding import png
 from pipeline.photos.framing import in_proportion
 from pipeline.photos.masks import box_of
 from pipeline.photos.measures import SeveralDigits
-from pipeline.reader.drawing import cut_out, png
+from pipeline.reader.drawing import cut_out
 from pipeline.reader.one_digit import digit_in
 from pipeline.reader.reading import Found
 
@@ -131,7 +132,7 @@ def _files_by_source(folder: Path) -> dict[str, list[Path]]:
 
 
 def _is_one_digit(picture: Pixels) -> bool:
-    """As `convert` will see it, which must never refuse what was collected."""
+    """Judge it as `convert` will, which must never refuse what was collected."""
     try:
         return digit_in(picture) is not None
     except SeveralDigits:

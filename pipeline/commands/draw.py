@@ -20,7 +20,7 @@ from pipeline.base.workspace import Workspace
 from pipeline.commands.collection import add_drawing, adding_to, own_folder
 from pipeline.network.model import Network
 from pipeline.network.prediction import seen_by
-from pipeline.network.weights.files import load_network
+from pipeline.network.weights.storage import load_network
 from pipeline.photos.decoding import Picture
 from pipeline.reader.judging import shipped_network
 from pipeline.reader.reading import Reading, read
@@ -102,7 +102,7 @@ class Pad:
         return {"message": f"Removed {_digits_in(paths)} again."}
 
     def _network(self) -> tuple[str, Network]:
-        """The file as it is now: `dvc repro` may have replaced it."""
+        """Return the network as its file is now, because `dvc repro` may have replaced it."""
         path = self._model or Workspace().network
         if not self._model and not path.exists():
             return "the reader's own", shipped_network()

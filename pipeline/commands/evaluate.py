@@ -8,14 +8,13 @@ from tempfile import NamedTemporaryFile
 
 from pipeline.base.digits import Digits, class_name
 from pipeline.base.errors import UserError
-from pipeline.commands.inputs import SETTING_HINT, answer_record
-from pipeline.configuration.data_options import data_settings
+from pipeline.commands.inputs import SETTING_HINT, answer_record, data_settings
 from pipeline.datasets.arrays import NeedsSetting
 from pipeline.datasets.loading import load_held_out
+from pipeline.datasets.overview import example_sheet
 from pipeline.datasets.preparing.sets import Target
-from pipeline.datasets.summary import example_sheet
 from pipeline.network import scores
-from pipeline.network.weights.files import load_network
+from pipeline.network.weights.storage import load_network
 
 _MOST_SHOWN = 30
 

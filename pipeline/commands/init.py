@@ -35,7 +35,7 @@ def run(folder: Path) -> None:
 
 
 def _project_files() -> dict[Path, Path]:
-    """Each file's place in a project, and where it is now."""
+    """Return each file's place in a project, and where it is now."""
     manifest = tomllib.loads((PROJECT_FILES / "pyproject.toml").read_text("utf-8"))
     files = {Path("README.md"): Path(__file__).with_name("init_readme.md")}
     for name in manifest["tool"]["hatch"]["build"]["targets"]["sdist"]["only-include"]:
@@ -49,7 +49,7 @@ def _project_files() -> dict[Path, Path]:
 
 
 def _outputs(files: dict[Path, Path]) -> Iterator[Path]:
-    """What the stages write. DVC deletes whatever has such a name before it runs them."""
+    """Return what the stages write. DVC deletes whatever has such a name before it runs them."""
     for stage in yaml.safe_load(files[Path("dvc.yaml")].read_bytes())["stages"].values():
         for output in stage["outs"]:
             yield Path(output if isinstance(output, str) else next(iter(output)))

@@ -1,4 +1,4 @@
-"""The files that a command is given. A bad one is reported, and the rest go on."""
+"""The files that a command is given, and its options for reading them."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -6,12 +6,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import yaml
+
 from pipeline.base.errors import FAILURES, UserError, one_line
+from pipeline.base.files import files_under
 from pipeline.datasets.arrays import NeedsSetting
 from pipeline.datasets.formats.catalogue import format_of
-from pipeline.datasets.formats.files import Source, files_under, find_sources
+from pipeline.datasets.formats.sources import Source, find_sources
 from pipeline.datasets.names import listed
 from pipeline.network.model import Network
+from pipeline.settings.checking import checked_settings
+from pipeline.settings.schema import Data
 
 SETTING_HINT = " (this command takes a setting as -S data.KEY=VALUE)"
 
@@ -23,7 +28,7 @@ class Inputs:
     def pictures_in(
         self, path: Path, on_table: Callable[[Path], None] | None = None
     ) -> list[Source]:
-        """In a file, a folder or an archive. A table of pixels goes to `on_table`."""
+        """Return the pictures in a file, folder or archive. A table goes to `on_table`."""
         with self.going_on():
             if not path.exists():
                 raise UserError(f"there is no file or folder {path}")
@@ -33,6 +38,11 @@ class Inputs:
                 if others := [source.name for source in sources if not source.is_picture]:
                     print(f"Left out, as not pictures: {listed(others)}", file=sys.stderr)
                 return pictures
+            if path.suffix.lower() == ".pdf":
+                raise UserError(
+                    f"{path} is a PDF, and is not read; save its pages as pictures, as "
+                    "`pdftoppm -png -r 200 FILE.pdf page` does"
+                )
             problem = f"{path} holds no picture (PNG, JPEG, BMP, GIF, TIFF, PGM or WebP)"
             if not on_table:
                 raise UserError(f"{problem}; save it as one of those")
@@ -68,3 +78,16 @@ def answer_record(network: Network, output: int | None) -> dict[str, int | str |
         return {"digit": output}
     label = labels[output]
     return {"digit": label if isinstance(label, int) else output, "name": str(label)}
+
+
+def data_settings(path: Path, overrides: Sequence[str]) -> Data:
+    values = {}
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        try:
+            if not (equals and key.startswith("data.")):
+                raise ValueError
+            values[key.removeprefix("data.")] = yaml.safe_load(text)
+        except (ValueError, yaml.YAMLError):
+            raise UserError(f"-S takes data.KEY=VALUE, not {override}") from None
+    return checked_settings({"data": values | {"path": str(path)}}).data

@@ -8,11 +8,12 @@ from typing import Any
 
 import yaml
 
-from pipeline.analysis.runs import RESOLVED, TRACKED_RESULTS, as_typed, dotted
+from pipeline.analysis.runs import RESOLVED, TRACKED_RESULTS, as_typed
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
 from pipeline.base.git import GitError, git, git_paths, git_succeeds
-from pipeline.terminal.running import dvc
+from pipeline.settings.checking import flattened
+from pipeline.terminal.shell import dvc
 
 Values = dict[str, Any]
 
@@ -170,7 +171,7 @@ def _merged_values(name: str, base: Values, ours: Values, theirs: Values) -> Val
 
 
 def _values(text: str) -> Values:
-    return dotted(yaml.safe_load(text))
+    return flattened(yaml.safe_load(text))
 
 
 def _lines_of(key: str, text: str) -> slice:

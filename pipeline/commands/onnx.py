@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from pipeline.commands.overwriting import check_outputs
-from pipeline.network.weights.files import load_network
 from pipeline.network.weights.onnx_file import save_onnx
+from pipeline.network.weights.storage import load_network
 
 
 def run(model: Path, output: Path | None) -> None:

@@ -7,6 +7,20 @@ from pathlib import Path
 from pipeline.base.errors import UserError
 from pipeline.base.files import is_stream
 
+_RESULTS = (
+    "*.safetensors", "models/network.txt", "origin.json", "metrics/*.json", "metrics/*/*.json",
+    "data/examples.png", "data/converted/*", "data/augmented/*", "summary.csv", "params*.yaml",
+    "dvc.yaml", "dvc.lock",
+)  # fmt: skip
+
+
+def refuse_to_overwrite_results(output: Path) -> None:
+    """Refuse a path that the user typed, if it names a file of a run."""
+    if output.is_file() and any(map(Path(os.path.realpath(output)).match, _RESULTS)):
+        raise UserError(
+            f"that would overwrite {output}, which belongs to a run; choose another name"
+        )
+
 
 def check_outputs(
     option: str, outputs: Iterable[Path], model: Path, inputs: Iterable[Path]

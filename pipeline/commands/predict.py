@@ -12,9 +12,8 @@ import numpy as np
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes, write_csv
-from pipeline.commands.inputs import Inputs, answer_record, files_in
+from pipeline.commands.inputs import Inputs, answer_record, data_settings, files_in
 from pipeline.commands.overwriting import check_outputs
-from pipeline.configuration.data_options import data_settings
 from pipeline.datasets.formats.picture_files import picture_ids
 from pipeline.datasets.loading import load_unlabelled
 from pipeline.datasets.names import listed
@@ -22,8 +21,8 @@ from pipeline.datasets.preparing.fitting import NO_DIGIT, prepared_file
 from pipeline.datasets.preparing.sets import Target
 from pipeline.network.model import Network
 from pipeline.network.prediction import logits, outputs, seen_by
-from pipeline.network.weights.files import load_network
-from pipeline.reader.drawing import png
+from pipeline.network.weights.storage import load_network
+from pipeline.photos.decoding import png
 from pipeline.settings.schema import Data
 
 Record = dict[str, Any]
@@ -119,7 +118,7 @@ def _answers(network: Network, images: Pixels, doubts: dict[int, str]) -> Iterat
 
 
 def _submission_rows(batch: _Batch, records: list[Record]) -> list[tuple[str, Any]]:
-    """A table's own ids, the numbers in the pictures' names, or else positions from 1."""
+    """Return each answer under its table's id, the number in its file's name, or its position."""
     if batch.failed:
         raise UserError("the submission is not written, because it would lack those pictures")
     if batch.several_sets:

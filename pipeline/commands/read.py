@@ -3,13 +3,14 @@
 import json
 import sys
 from collections.abc import Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 from pipeline.base.files import write_bytes
 from pipeline.commands.inputs import Inputs, files_in
 from pipeline.commands.overwriting import check_outputs
-from pipeline.datasets.preparing.fitting import picture_of
-from pipeline.network.weights.files import load_network
+from pipeline.datasets.preparing.fitting import pages_of
+from pipeline.network.weights.storage import load_network
 from pipeline.reader.drawing import with_boxes
 from pipeline.reader.judging import NETWORK_FILE
 from pipeline.reader.reading import Reading, check_reads_digits, read
@@ -30,14 +31,20 @@ def run(paths: Sequence[Path], model: Path | None, as_json: bool, boxes: Path | 
     records, any_unsure = [], False
     for source, name in zip(sources, names, strict=True):
         with inputs.going_on():
-            picture = picture_of(source)
-            reading = read(picture, network)
-            records.append(reading.record(source.name))
-            any_unsure |= not all(found.is_sure for found in reading.digits)
-            if boxes:
-                write_bytes(boxes / name, with_boxes(picture, reading.digits))
-            if not as_json:
-                _print(source.name, reading, is_one_file)
+            pages = pages_of(source)
+            first = list(islice(pages, 2))
+            for number, picture in enumerate(chain(first, pages), 1):
+                reading, page = read(picture, network), {"page": number} if first[1:] else {}
+                records.append(reading.record(source.name) | page)
+                any_unsure |= not all(found.is_sure for found in reading.digits)
+                if boxes:
+                    file = boxes / (f"{name.removesuffix('.png')}-{number}.png" if page else name)
+                    if page:
+                        check_outputs("--boxes", [file], model or NETWORK_FILE, files_in(paths))
+                    write_bytes(file, with_boxes(picture, reading.digits))
+                if not as_json:
+                    title = f"{source.name}, page {number}" if page else source.name
+                    _print(title, reading, is_one_file and not page)
     if as_json:
         print(json.dumps(records, indent=2))
     elif any_unsure:

@@ -35,7 +35,7 @@ _CLASSIC = Train(loss="squared_error", learning_rate=0.3, shuffle=False)
 CASES = (
     Case(
         "ReLU, cross-entropy, rotations",
-        "43701db66a6d82c4",
+        "e52ac8bf24c62889",
         Settings(
             augment=Augment(angles=(10.0, -10.0)),
             model=Model(hidden=(150, 70)),
@@ -44,7 +44,7 @@ CASES = (
     ),
     Case(
         "tanh, squared error, warps, deskewing",
-        "27f7fd9536025b41",
+        "750dd410a4cd741f",
         Settings(
             warp=Warp(rotation=10, scale=0.1, shear=0.1, shift=1, elastic=0.7),
             model=Model(hidden=(90,), activation="tanh", input_range=(-0.25, 1), deskew=True),
@@ -55,7 +55,7 @@ CASES = (
     ),
     Case(
         "sigmoid, a sample at a time",
-        "6a1c2f0f38a464b2",
+        "51c6fcd2c7e28f3a",
         Settings(
             model=Model((100,), "sigmoid", biases=False, init="fan_out", input_range=(0.01, 1)),
             train=replace(_CLASSIC, targets=(0.01, 0.99), pass_back="raw_error"),
@@ -63,7 +63,7 @@ CASES = (
     ),
     Case(
         "small batches with momentum",
-        "a567e60fef2f46ad",
+        "31ea5e2fe2fcf95b",
         Settings(
             model=Model(hidden=("sqrt+3", 21), init="uniform"),
             train=replace(_MODERN, batch_size=7, learning_rate=(0.03, 0.02, 0.01)),
@@ -71,7 +71,7 @@ CASES = (
     ),
     Case(
         "stroke directions, rescaling",
-        "ef3916d2dff0c0f1",
+        "f1afad32d9a262bd",
         Settings(
             warp=Warp(rotation=10, shift=1),
             model=Model(hidden=(60,), deskew=True, rescale=True, features="directions"),
@@ -80,7 +80,7 @@ CASES = (
     ),
     Case(
         "leaky ReLU, Adam, dropout",
-        "00776d95dcb54b44",
+        "3bb56c6a3de0bbaa",
         Settings(
             model=Model(hidden=(170,), activation="leaky_relu", input_range=(0.01, 1)),
             train=replace(
@@ -90,7 +90,7 @@ CASES = (
     ),
     Case(
         "batch norm, a cosine schedule",
-        "fc5f967497b15bc3",
+        "bcb6c8a9bd76bccf",
         Settings(
             model=Model(hidden=(200, 30), batch_norm=True),
             train=replace(_MODERN, batch_size=48, schedule="cosine"),
@@ -98,7 +98,7 @@ CASES = (
     ),
     Case(
         "convolutions on pixels",
-        "ce794feed2944b34",
+        "a4af876cfaa3774a",
         Settings(
             model=Model(hidden=(), convolutions=({"filters": 9, "kernel": 5, "pool": 3}, 20)),
             train=replace(_MODERN, batch_size=70, learning_rate=0.03),
@@ -106,7 +106,7 @@ CASES = (
     ),
     Case(
         "convolutions on stroke directions",
-        "814e02d9715c994e",
+        "e92684d878358b39",
         Settings(
             model=Model(
                 hidden=(30,),
@@ -147,7 +147,7 @@ def _actual_hashes() -> Iterator[tuple[Case, str]]:
 
 
 def _save_shapes(path: Path) -> None:
-    """Ten patterns of patches, with noise: something to learn that needs no data file."""
+    """Save ten noisy patterns of patches, so that there is something to learn with no data file."""
     stream = Stream(0, "verification")
     patterns = np.pad(stream.uniform(10, 5, 5) > 0.2, ((0, 0), (1, 1), (1, 1)))
     labels = stream.permutation(300) % 10
@@ -156,7 +156,7 @@ def _save_shapes(path: Path) -> None:
 
 
 def _save_photos(folder: Path) -> None:
-    """Slanted zeros on ruled, grainy and unevenly lit paper."""
+    """Save photos of slanted zeros on ruled, grainy and unevenly lit paper."""
     (folder / "0").mkdir(parents=True)
     for side in (40, 130, 330):
         y, x = np.indices((side, side)) / side - 0.5

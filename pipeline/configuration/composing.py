@@ -13,11 +13,16 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from pipeline.base.errors import UserError
-from pipeline.configuration.choices import check_choices
 from pipeline.configuration.explaining import explained_errors
 from pipeline.configuration.params import Params, read_params
+from pipeline.network.activations import ACTIVATIONS
+from pipeline.network.layers import layer_from
+from pipeline.network.losses import LOSSES
 from pipeline.settings.checking import checked_settings, plain_values
 from pipeline.settings.schema import Settings
+from pipeline.training.initial import picture_layers
+from pipeline.training.optimisers import OPTIMISERS
+from pipeline.training.schedule import SCHEDULES
 
 PRIMARY_CONFIG = "params"
 
@@ -41,7 +46,7 @@ def settings_from(composed: Composed) -> Settings:
 
 
 def compose(project: Path, params: Params, overrides: Sequence[str] = ()) -> Composed:
-    """As `hydra.compose`, but clear of Hydra's global state, which may be a user's own app's."""
+    """Do as `hydra.compose` does, but leave Hydra's global state to any app of the user's."""
     if not OmegaConf.has_resolver("hydra"):
         setup_globals()  # Hydra's ${now:...} and the like
     loader = ConfigLoaderImpl(create_config_search_path(str(project.absolute() / "conf")))
@@ -73,3 +78,24 @@ def with_its_recipe(config: DictConfig, hydra: Any) -> Composed:
             "with no comment or byte-order mark before it"
         )
     return Composed(config, recipe)
+
+
+def check_choices(settings: Settings) -> None:
+    for key, name, table in [
+        ("model.activation", settings.model.activation, list(ACTIVATIONS)),
+        ("train.loss", settings.train.loss, list(LOSSES)),
+        ("train.optimizer", settings.train.optimizer, list(OPTIMISERS)),
+        ("train.schedule", settings.train.schedule, list(SCHEDULES)),
+    ]:
+        if name not in table:
+            raise UserError(f"{key} must be one of {', '.join(table)}, not {name[:80]!r}")
+    try:
+        for entry in settings.model.hidden:
+            if isinstance(entry, dict):
+                layer_from(entry)
+    except UserError as error:
+        raise UserError(f"model.hidden: {error}") from None
+    try:
+        picture_layers(settings.model)
+    except UserError as error:
+        raise UserError(f"model.convolutions: {error}") from None

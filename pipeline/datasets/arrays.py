@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pipeline.base.arrays import Integers
 from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
-from pipeline.datasets.formats.files import Source
+from pipeline.datasets.formats.sources import Source
 from pipeline.datasets.limits import MAX_CLASSES, MIN_SIDE
 from pipeline.datasets.names import means_labels, part_of
 

@@ -10,14 +10,20 @@ import numpy as np
 from pipeline.base.arrays import Integers
 from pipeline.base.digits import Digits
 from pipeline.base.errors import UserError
+from pipeline.base.files import files_under
 from pipeline.base.preparation import Preparation
 from pipeline.datasets.arrays import NamedArray, NeedsSetting, Pair, Pictures, could_be_pictures
-from pipeline.datasets.formats.files import files_under
 from pipeline.datasets.formats.folder import read_arrays
 from pipeline.datasets.names import listed
 from pipeline.datasets.pairing.parts import Contents, named_by
 from pipeline.datasets.pairing.shapes import unlabelled
-from pipeline.datasets.preparing.fitting import Prepared, decoded, learned_from, prepared
+from pipeline.datasets.preparing.fitting import (
+    SEVERAL_DIGITS,
+    Prepared,
+    decoded,
+    learned_from,
+    prepared,
+)
 from pipeline.datasets.preparing.sets import (
     LabelledSet,
     Target,
@@ -100,7 +106,10 @@ def load_held_out(data: Data, target: Target, notes: list[str]) -> tuple[Labelle
         raise NeedsSetting(f"{other.name} may be the test set, but it {other.reason or cure}")
     if others:
         notes.append(f"Scoring the {name} pictures only")
-    return for_scoring(pairs, target, data, notes), _places(_pictures(pairs))
+    found, places = for_scoring(pairs, target, data, notes), _places(_pictures(pairs))
+    if several := [places[n] for n in found.doubts if found.doubts[n] == SEVERAL_DIGITS]:
+        notes.append(f"Several digits, and so no answer, in {listed(several)}")
+    return found, places
 
 
 def load_unlabelled(

@@ -9,7 +9,7 @@ from pipeline.base.arrays import Doubles, Floats, Pixels
 from pipeline.base.digits import Digits, flat
 from pipeline.images.sampler import blend, corners_of, locate
 from pipeline.numerics.elementary import sine_and_cosine
-from pipeline.numerics.kernels.compiler import compiled, given
+from pipeline.numerics.kernels.compiler import compiled, read_only
 from pipeline.numerics.threads import share_out
 from pipeline.settings.schema import Augment
 
@@ -23,7 +23,7 @@ def augmented(digits: Digits, settings: Augment) -> Digits:
 
 
 def with_rotations(images: Pixels, angles: Sequence[float]) -> Pixels:
-    """Each image, followed by its copy turned anticlockwise by each of `angles`, in degrees."""
+    """Return each image, followed by a copy turned anticlockwise by each angle, in degrees."""
     if not angles:
         return images
     count, side, _ = images.shape
@@ -35,14 +35,14 @@ def with_rotations(images: Pixels, angles: Sequence[float]) -> Pixels:
 
 
 def _sources(side: int, angle: float) -> tuple[Doubles, Doubles]:
-    """The row and column that each pixel of the turned picture comes from."""
+    """Return the row and column that each pixel of the turned picture comes from."""
     sine, cosine = sine_and_cosine(np.array([angle]))
     centre = (side - 1) / 2
     y, x = np.indices((side, side)).reshape(2, -1) - centre
     return cosine * y + sine * x + centre, cosine * x - sine * y + centre
 
 
-@compiled(uint8[:, :, ::1], given(uint8, 2), intp, given(float32, 3))
+@compiled(uint8[:, :, ::1], read_only(uint8, 2), intp, read_only(float32, 3))
 def _rotate(out: Pixels, images: Pixels, side: int, sources: Floats) -> None:
     places = [locate(side, sources[n, 0], sources[n, 1]) for n in range(len(sources))]
     for n in range(len(images)):

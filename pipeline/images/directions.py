@@ -14,7 +14,7 @@ from pipeline.base.arrays import Floats, Pixels
 from pipeline.base.preparation import DIRECTIONS, MNIST_SIDE
 from pipeline.images.stacks import DEPTH
 from pipeline.numerics.kernels.blur import add_blurred_row
-from pipeline.numerics.kernels.compiler import compiled, given, leaf
+from pipeline.numerics.kernels.compiler import compiled, leaf, read_only
 from pipeline.numerics.kernels.lanes import pointer_to
 from pipeline.numerics.kernels.packing import scratch
 
@@ -27,7 +27,7 @@ _PLANES = DIRECTIONS * DEPTH
 
 
 def directions(stacks: Pixels, grid: int) -> Pixels:
-    """From (stacks, pixels, DEPTH) to (stacks, features, DEPTH).
+    """Turn (stacks, pixels, DEPTH) into (stacks, features, DEPTH).
 
     The features are in the order of (grid, grid, DIRECTIONS).
     """
@@ -38,7 +38,7 @@ def directions(stacks: Pixels, grid: int) -> Pixels:
 
 @cache
 def blur_weights(side: int, grid: int) -> Floats:
-    """(grid, side): each pixel's weight at each grid point, along one axis. It is a bell curve."""
+    """Return each pixel's weight at each grid point along one axis, a bell curve: (grid, side)."""
     cell = _SPAN * side / grid
     points = (np.arange(grid) - (grid - 1) / 2) * cell + (side - 1) / 2
     reach = max(_REACH * cell, 1.0)  # in a tiny picture, at least to the next pixel
@@ -48,7 +48,7 @@ def blur_weights(side: int, grid: int) -> Floats:
     return (bell * math.sqrt(side / MNIST_SIDE)).astype(np.float32)
 
 
-@compiled(uint8[:, :, ::1], given(uint8, 3), given(float32, 2))
+@compiled(uint8[:, :, ::1], read_only(uint8, 3), read_only(float32, 2))
 def _directions(out: Pixels, stacks: Pixels, weights: Floats) -> None:
     grid, side = weights.shape
     ink = scratch(3, (side + 2) * DEPTH)  # three rows of the pictures in turn, with a blank margin
@@ -78,7 +78,7 @@ def _copy_row(ink: Floats, stack: Pixels, y: int, side: int) -> None:
 
 @leaf
 def _split_gradients(planes: Floats, ink: Floats, y: int) -> None:
-    """Sobel's gradient at each pixel of row `y`, as parts along its two nearest directions."""
+    """Split Sobel's gradient at each pixel of row `y` between its two nearest directions."""
     for x in range(len(planes)):
         above = pointer_to(ink, (y + 2) % 3, x * DEPTH)
         level, below = pointer_to(ink, y % 3, x * DEPTH), pointer_to(ink, (y + 1) % 3, x * DEPTH)

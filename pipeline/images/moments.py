@@ -6,7 +6,7 @@ from numba import boolean, intp, uint8
 from pipeline.base.arrays import Pixels
 from pipeline.base.digits import flat
 from pipeline.images.sampler import sample
-from pipeline.numerics.kernels.compiler import compiled, given, leaf
+from pipeline.numerics.kernels.compiler import compiled, leaf, read_only
 from pipeline.numerics.threads import share_out
 
 # A flat stroke has no slant to speak of; without these limits it would be sheared away.
@@ -29,7 +29,7 @@ def normalised(images: Pixels, deskew: bool, rescale: bool) -> Pixels:
     return out.reshape(images.shape)
 
 
-@compiled(uint8[:, ::1], given(uint8, 2), intp, boolean, boolean)
+@compiled(uint8[:, ::1], read_only(uint8, 2), intp, boolean, boolean)
 def _normalise(out: Pixels, images: Pixels, side: int, deskew: bool, rescale: bool) -> None:
     centre = (side - 1) / 2
     rows, columns = np.empty(side * side, np.float32), np.empty(side * side, np.float32)
@@ -53,7 +53,7 @@ def _normalise(out: Pixels, images: Pixels, side: int, deskew: bool, rescale: bo
 
 @leaf
 def _moments(image: Pixels, side: int) -> tuple[float, float, float, float, float]:
-    """The ink's mean y and x, and then its variances and covariance."""
+    """Return the ink's mean y and x, and then its variances and covariance."""
     mass = sum_y = sum_x = sum_yy = sum_xy = sum_xx = 0  # whole numbers, so the order cannot matter
     for y in range(side):
         ink = ink_x = 0

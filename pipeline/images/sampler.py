@@ -17,7 +17,7 @@ _HALF = np.float32(0.5)
 
 @inner
 def corners_of(image: Pixels, side: int) -> Corners:
-    """Each pixel with its three neighbours as one number, so that one look-up fetches four.
+    """Pack each pixel with its three neighbours as one number, so that one look-up fetches four.
 
     The entry after the last pixel is blank.
     """
@@ -35,7 +35,7 @@ def corners_of(image: Pixels, side: int) -> Corners:
 
 @inner
 def locate(side: int, rows: Floats, columns: Floats) -> Corners:
-    """The entry of `corners_of` for each position: the blank one, outside the picture."""
+    """Return the entry of `corners_of` for each position: the blank one, outside the picture."""
     last, width, blank = np.float32(side - 1), np.float32(side), np.float32(side * side)
     places = np.empty(len(rows), np.uint32)
     for n in range(len(rows)):
@@ -59,7 +59,7 @@ def blend(out: Pixels, corners: Corners, places: Corners, rows: Floats, columns:
 
 @leaf
 def between(a: Level, b: Level, c: Level, d: Level, down: Level, across: Level) -> np.int32:
-    """The ink at a place in the square of pixels `[[a, b], [c, d]]`, rounded."""
+    """Return the ink at a place in the square of pixels `[[a, b], [c, d]]`, rounded."""
     top, bottom = a + across * (b - a), c + across * (d - c)
     return np.int32(top + down * (bottom - top) + _HALF)
 

@@ -14,7 +14,7 @@ from pipeline.base.arrays import Floats, Pixels
 from pipeline.images.sampler import between, locate
 from pipeline.images.stacks import DEPTH
 from pipeline.numerics.elementary import sine_and_cosine
-from pipeline.numerics.kernels.compiler import compiled, given
+from pipeline.numerics.kernels.compiler import compiled, read_only
 from pipeline.numerics.kernels.lanes import fma, pointer_to
 from pipeline.numerics.random import Stream
 from pipeline.settings.schema import Warp
@@ -30,14 +30,14 @@ class Warps:
         self._weights = random_weights(warp, stream, math.ceil(count / DEPTH), len(self._patterns))
 
     def applied(self, stacks: Pixels, first: int) -> Pixels:
-        """To the stacks from number `first` on."""
+        """Apply the warps to the stacks from number `first` on."""
         out, weights = np.empty_like(stacks), self._weights[first : first + len(stacks)]
         _warp(out, stacks[: len(weights)], self._side, weights, self._patterns)
         return out
 
 
 def patterns_for(warp: Warp, side: int) -> Floats:
-    """(patterns, pixels)."""
+    """Return the displacements that a warp is a weighted sum of: (patterns, pixels)."""
     y, x = np.indices((side, side)).reshape(2, -1)
     centre = (side - 1) / 2
     patterns = [np.ones(side * side), y - centre, x - centre]
@@ -54,7 +54,7 @@ def patterns_for(warp: Warp, side: int) -> Floats:
 
 
 def random_weights(warp: Warp, stream: Stream, count: int, patterns: int) -> Floats:
-    """(count, 2, patterns)."""
+    """Return each warp's weights for the patterns, along both axes: (count, 2, patterns)."""
     angle, shear, scale_y, scale_x, shift_y, shift_x = stream.uniform(6, count)
     sine, cosine = sine_and_cosine(warp.rotation * angle)
     shear, scale_y, scale_x = warp.shear * shear, 1 + warp.scale * scale_y, 1 + warp.scale * scale_x
@@ -68,7 +68,7 @@ def random_weights(warp: Warp, stream: Stream, count: int, patterns: int) -> Flo
     return weights
 
 
-@compiled(uint8[:, :, ::1], given(uint8, 3), intp, given(float32, 3), given(float32, 2))
+@compiled(uint8[:, :, ::1], read_only(uint8, 3), intp, read_only(float32, 3), read_only(float32, 2))
 def _warp(out: Pixels, stacks: Pixels, side: int, weights: Floats, patterns: Floats) -> None:
     pixels = side * side
     sources = np.empty((2, pixels), np.float32)

@@ -63,7 +63,7 @@ class Network:
 
     @property
     def weights(self) -> tuple[Floats, ...]:
-        """Each is (inputs, units)."""
+        """Each matrix of weights is (inputs, units)."""
         return self.named("weights")
 
     @property
@@ -77,7 +77,7 @@ class Network:
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        """The number of inputs, then of units in each layer that has weights."""
+        """These are the number of inputs, and then of units in each layer that has weights."""
         return (*self.layers[0].input_shape, *(weights.shape[-1] for weights in self.weights))
 
     def with_arrays(self, change: Callable[[Floats], Floats]) -> "Network":

@@ -31,7 +31,7 @@ def classify(network: Network, images: Pixels) -> Integers:
 
 
 def outputs(network: Network, z: Floats) -> Floats:
-    """From `logits` to each class's score, between 0 and 1."""
+    """Turn logits into each class's score, between 0 and 1."""
     return network.layers[-1].bare_copy().forward(z, None)
 
 

@@ -57,7 +57,7 @@ def headline(matrix: Integers) -> dict[str, float]:
 
 
 def wilson_interval(correct: int, samples: int) -> tuple[float, float]:
-    """A 95% confidence interval. SciPy's goes through the C library, whose last bits vary."""
+    """Return a 95% confidence interval. SciPy's uses the C library, whose last bits vary."""
     centre, total = correct + _Z * _Z / 2, samples + _Z * _Z
     reach = _Z * math.sqrt(correct * (samples - correct) / samples + _Z * _Z / 4)
     return max(0.0, (centre - reach) / total), min(1.0, (centre + reach) / total)
@@ -108,7 +108,7 @@ def confusion_rows(matrix: Integers, names: Names = ()) -> list[dict[str, Any]]:
     ]
 
 
-def error_rows(matrix: Integers, names: Names) -> list[dict[str, Any]]:
+def error_rows(matrix: Integers, names: Names = ()) -> list[dict[str, Any]]:
     errors = (matrix.sum(axis=1) - matrix.diagonal()).tolist()
     rows = zip(_axis(matrix, names), errors, strict=True)
     return [{"digit": label, "errors": count} for label, count in rows]

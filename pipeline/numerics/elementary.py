@@ -17,7 +17,7 @@ _BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 def log(x: Any) -> Any:
-    """The natural logarithm of a positive number, or of an array of them, in float64."""
+    """Return the natural logarithm of a positive number, or of an array of them, in float64."""
     # x = 2**n * rest, with rest near 1, and log(rest) = 2 * artanh(s).
     bits = np.float64(x).view(np.int64)
     n = (bits - _BITS_OF_ROOT_HALF) >> 52
@@ -30,7 +30,7 @@ def log(x: Any) -> Any:
 
 
 def sine_and_cosine(degrees: Doubles) -> tuple[Doubles, Doubles]:
-    """Exact at multiples of 90 degrees."""
+    """Return both, exactly at multiples of 90 degrees."""
     quarter_turns = np.rint(degrees / 90)
     x = (degrees - 90 * quarter_turns) * (math.pi / 180)
     square = x * x

@@ -28,7 +28,7 @@ _ALSO_EXACT |= {np.fmax, np.fmin, np.fabs, np.heaviside, np.remainder, np.floor_
 
 
 def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For a function of numbers and arrays, which treats each place in the arrays alike.
+    """Decorate a function of numbers and arrays that treats each place in the arrays alike.
 
     It may return an array, and may change its arrays in place. Its numbers and its result are
     float32. symbols.py lists what can be compiled.

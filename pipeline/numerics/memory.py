@@ -10,7 +10,7 @@ LINE = 16  # float32 numbers in a cache line
 
 
 def room_for(columns: int) -> int:
-    """The distance between rows. An odd number of lines spreads them over the whole cache."""
+    """Return the distance between rows. An odd number of lines spreads them over the cache."""
     return ((columns + LINE - 1) // LINE | 1) * LINE
 
 
@@ -37,12 +37,12 @@ def has_room(matrix: Floats) -> bool:
 
 
 def is_padded(matrix: Floats) -> bool:
-    """Whether it has the layout that `zeros` gives."""
+    """Say whether it has the layout that `zeros` gives."""
     down, across = matrix.strides
     spaced = len(matrix) == 1 or down == 4 * room_for(matrix.shape[1])
     return spaced and across == 4 and not matrix.ctypes.data % (4 * LINE)
 
 
 def is_same(a: Floats, b: Floats) -> bool:
-    """Whether they are the same view of the same memory."""
+    """Say whether they are the same view of the same memory."""
     return (a.shape, a.strides) == (b.shape, b.strides) and a.ctypes.data == b.ctypes.data

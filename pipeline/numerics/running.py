@@ -24,7 +24,7 @@ _UNUSED = (NOTHING,) * MOST_MATRICES
 
 @cache
 def kernels(module: str) -> Any:
-    """A file in kernels/. Importing one imports Numba, which many commands can do without."""
+    """Import a file in kernels/. That imports Numba, which many commands can do without."""
     return import_module(f"{__package__}.kernels.{module}")
 
 
@@ -47,7 +47,7 @@ class Kernel:
         return kernels("compiler").as_c_function(kernel).address
 
 
-INPUTS = Kernel("inputs.scaled")
+INPUTS = Kernel("scaling.scaled")
 
 
 class Runner:
@@ -112,7 +112,7 @@ class Runner:
         x = self.new_matrix(len(chosen), pixels.shape[1])
         self.team.recruit(parts := self.parts_for(x.size))
         matrices = x, pixels, np.array([scaling]), chosen[np.newaxis]
-        kernels("inputs").make_scaled(self._board, INPUTS.address, parts, *matrices)
+        kernels("scaling").make_scaled(self._board, INPUTS.address, parts, *matrices)
         return x
 
     def row_of(self, numbers: list[Any]) -> Floats:

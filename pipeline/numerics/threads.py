@@ -8,7 +8,7 @@ _STEP = 128  # parts start at its multiples, so that none splits a stack of pict
 
 
 def thread_count() -> int:
-    """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
+    """Return the cores that this process may use, or `NUMBA_NUM_THREADS`."""
     from numba import config
 
     return config.NUMBA_NUM_THREADS

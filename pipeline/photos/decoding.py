@@ -1,14 +1,15 @@
 """A picture file of any size and colour, as 8-bit grey."""
 
+import io
 import struct
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageChops, ImageFilter, TiffImagePlugin
 
 from pipeline.base.arrays import Pixels
 from pipeline.base.errors import UserError
@@ -20,7 +21,7 @@ _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")  # JPEG includes
 _VISIBLE_CONTRAST = 16
 _PILLOW_SETTINGS = threading.Lock()
 _WHITES = (1, 255, 1023, 4095, 16383, 65535)  # cameras keep 10, 12 or 14 bits in 16
-_ORIENTATION_TAG = 0x0112
+_ORIENTATION_TAG, _SUBFILE_TAG, _IS_A_PREVIEW = 0x0112, 0x00FE, 1
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -41,20 +42,45 @@ class Picture(NamedTuple):
         return cls(grey, (grey.shape[1], len(grey)))
 
 
-def read_grey(name: str, file: BinaryIO) -> Pixels:
-    return decoded(name, file).grey
-
-
-def decoded(name: str, file: BinaryIO) -> Picture:
+def pages(name: str, file: BinaryIO) -> Iterator[Picture]:
+    """Yield each page of a TIFF file, or the one picture of any other."""
     with _size_limit(name):
-        picture: Image.Image = Image.open(file, formats=_FORMATS)
-        size, factor = picture.size, working_reduction(picture.size)
-        picture.draft(None, (max(1, picture.width // factor), max(1, picture.height // factor)))
-        picture.load()
-        picture = _eight_bit(_upright(picture))
-        if (picture.width > picture.height) != (size[0] > size[1]):  # it was turned
-            size = size[1], size[0]
-        picture = picture.reduce(working_reduction(picture.size))
+        opened = Image.open(file, formats=_FORMATS)
+        count = opened.n_frames if isinstance(opened, TiffImagePlugin.TiffImageFile) else 1
+    for number in range(count):
+        with _size_limit(name):
+            if number:
+                opened.seek(number)
+                if opened.getexif().get(_SUBFILE_TAG, 0) & _IS_A_PREVIEW:
+                    continue
+            picture = in_grey(opened)
+        yield picture
+
+
+def from_array(values: Any) -> Picture:
+    """Return the picture in an array of (height, width), or with 3 or 4 channels after those."""
+    values = np.asarray(values)
+    values = values[..., 0] if values.shape[2:] == (1,) else values
+    is_shaped = values.ndim == 2 or values.shape[2:] in ((3,), (4,))
+    if not (is_shaped and values.size and values.dtype.kind in "biuf"):
+        raise UserError(
+            "a picture must be numbers of shape (height, width), or with 3 or 4 channels, not "
+            f"{values.dtype} of shape {values.shape}"
+        )
+    if values.dtype != np.uint8:
+        rows = Image.fromarray(values.reshape(len(values), -1).astype(np.float32))
+        values = np.asarray(_eight_bit(rows)).reshape(values.shape)
+    return in_grey(Image.fromarray(values))
+
+
+def in_grey(picture: Image.Image) -> Picture:
+    size, factor = picture.size, working_reduction(picture.size)
+    picture.draft(None, (max(1, picture.width // factor), max(1, picture.height // factor)))
+    picture.load()
+    picture = _eight_bit(_upright(picture))
+    if (picture.width > picture.height) != (size[0] > size[1]):  # it was turned
+        size = size[1], size[0]
+    picture = picture.reduce(working_reduction(picture.size))
     grey = np.asarray(_clearest_grey(picture))
     if picture.mode == "RGBA":
         grey = _flattened(grey, np.asarray(picture.getchannel("A")))
@@ -129,3 +155,9 @@ def _flattened(grey: Pixels, opacity: Pixels) -> Pixels:
         return np.where(solid, grey, np.uint8(usual))
     ink = grey if usual > 127 else 255 - grey  # strokes alone come out light on black
     return ((ink.astype(np.uint16) * opacity + 127) // 255).astype(np.uint8)
+
+
+def png(picture: Image.Image | Pixels) -> bytes:
+    file = io.BytesIO()
+    (picture if isinstance(picture, Image.Image) else Image.fromarray(picture)).save(file, "PNG")
+    return file.getvalue()

@@ -1,13 +1,12 @@
 """Pictures for people: a reading with its boxes, and a digit cut out."""
 
-import io
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from pipeline.base.arrays import Pixels
-from pipeline.photos.decoding import Picture
+from pipeline.photos.decoding import Picture, png
 from pipeline.photos.marks import Mark
 from pipeline.photos.masks import fitted
 from pipeline.reader.reading import Found
@@ -40,9 +39,3 @@ def with_boxes(picture: Picture, digits: Sequence[Found]) -> bytes:
 def cut_out(mark: Mark) -> Pixels:
     """Its strokes alone, dark on white, at one size and with a margin."""
     return ~np.pad(fitted(mark.ink, _CUT_OUT_SIZE), _CUT_OUT_SIZE // 5)
-
-
-def png(picture: Image.Image | Pixels) -> bytes:
-    file = io.BytesIO()
-    (picture if isinstance(picture, Image.Image) else Image.fromarray(picture)).save(file, "PNG")
-    return file.getvalue()

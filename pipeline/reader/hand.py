@@ -70,7 +70,7 @@ class Hand:
 
 
 def hand_of(marks: Sequence[Mark], page: tuple[int, ...], judge: Judge) -> Hand | None:
-    """That of the marks that are most clearly digits."""
+    """Return the size, darkness and pen of the marks that are most clearly digits."""
     marks = [mark for mark in marks if mark.height >= LEAST_HEIGHT and _is_stroke(mark)]
     marks = sorted(marks, key=lambda mark: -mark.darkness * mark.height)[:_MOST_ASKED]
     if not marks:

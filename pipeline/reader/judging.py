@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.base.arrays import Doubles, Pixels
 from pipeline.network.model import Network
 from pipeline.network.prediction import logits, outputs
-from pipeline.network.weights.files import load_network
+from pipeline.network.weights.storage import load_network
 from pipeline.photos.framing import in_proportion
 from pipeline.photos.marks import Mark
 

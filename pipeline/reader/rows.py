@@ -64,6 +64,6 @@ def starts_of_numbers(digits: list[Mark], stops: list[Mark]) -> list[bool]:
 
 
 def _is_between(stop: Mark, a: Mark, b: Mark) -> bool:
-    """And at their feet."""
+    """Say whether the stop lies between the two digits, and at their feet."""
     is_low = abs(2 * stop.bottom - a.bottom - b.bottom) < (a.height + b.height) / 4
     return is_low and a.right - stop.width <= stop.left and stop.right <= b.left + stop.width

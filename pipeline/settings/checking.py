@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, fields, is_dataclass
+from difflib import get_close_matches
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from pipeline.base.errors import UserError
 from pipeline.settings.schema import Pattern, Range, Settings
-from pipeline.settings.suggestions import meant_by
 
 Options = TypeVar("Options")
 
@@ -19,6 +19,22 @@ _WORDS = {
     bool: "true or false",
     str: "text",
     NoneType: "null",
+}
+
+# What people and other libraries call them.
+_OTHER_NAMES = {
+    "seed": "random_seed random_state",
+    "data.validation_fraction": "validation val_fraction val_split validation_split",
+    "data.test_fraction": "test_size test_split",
+    "model.hidden": "layers hidden_size hidden_units hidden_layers hidden_layer_sizes",
+    "model.biases": "bias",
+    "train.epochs": "n_epochs num_epochs max_epochs",
+    "train.learning_rate": "lr rate eta",
+    "train.batch_size": "bs batch",
+    "train.optimizer": "opt optim solver",
+    "train.schedule": "scheduler lr_schedule",
+    "train.weight_decay": "wd l2",
+    "train.patience": "early_stopping",
 }
 
 
@@ -38,7 +54,7 @@ def checked_options(section: type[Options], values: dict[str, Any], name: str) -
 
 
 def plain_values() -> dict[str, Any]:
-    """What a recipe starts from, as YAML would give it."""
+    """Return what a recipe starts from, as YAML would give it."""
     values = json.loads(json.dumps(asdict(Settings())))  # tuples as lists
     del values["recipe"]
     return values
@@ -53,7 +69,7 @@ def all_keys(section: Any = Settings, prefix: str = "") -> Iterator[str]:
 
 
 def flattened(values: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested mappings as one, with dotted keys."""
+    """Return nested mappings as one, with dotted keys."""
     flat: dict[str, Any] = {}
     for name, value in values.items():
         key = f"{prefix}{name}"
@@ -90,7 +106,7 @@ def _section(section: Any, values: Any, prefix: str) -> Any:
 
 
 def _converted(kind: Any, value: Any) -> Any:
-    """`value` as a `kind`, or a ValueError."""
+    """Return `value` as a `kind`, or raise a ValueError."""
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         for option in parts:
@@ -158,3 +174,13 @@ def _check_together(settings: Settings) -> None:
     for key, ends in ranges.items():
         if ends and ends[0] >= ends[1]:
             raise UserError(f"{key} must be [low, high] with low below high, not {_shown(ends)}")
+
+
+def meant_by(mistake: str, keys: Iterable[str]) -> str | None:
+    """Only a slip or a known synonym counts: a wrong suggestion is worse than none."""
+    name = mistake.rpartition(".")[2].lower().replace("-", "_")
+    by_name = {key.rpartition(".")[2]: key for key in keys}
+    synonyms = [key for key, names in _OTHER_NAMES.items() if name in names.split()]
+    same_letters = [by_name[known] for known in by_name if sorted(known) == sorted(name)]
+    close = [by_name[known] for known in get_close_matches(name, by_name, cutoff=0.83)]
+    return next(iter(synonyms + same_letters + close), None)

@@ -8,7 +8,7 @@ from pipeline.base.workspace import Workspace
 from pipeline.configuration.composing import compose, settings_from
 from pipeline.configuration.explaining import explained_errors
 from pipeline.configuration.params import read_params
-from pipeline.configuration.sources import Sources
+from pipeline.configuration.provenance import Sources
 from pipeline.settings.resolved import save_resolved
 from pipeline.settings.schema import Settings
 from pipeline.terminal.program import as_a_command

@@ -9,7 +9,7 @@ from pipeline.base.private_data import keep_copies
 from pipeline.base.workspace import Workspace
 from pipeline.datasets.arrays import NeedsSetting
 from pipeline.datasets.loading import load_dataset
-from pipeline.datasets.summary import example_sheet, summary
+from pipeline.datasets.overview import example_sheet, summary
 from pipeline.settings.resolved import load_resolved
 from pipeline.settings.schema import Data
 from pipeline.terminal.program import as_a_command

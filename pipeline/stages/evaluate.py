@@ -12,7 +12,7 @@ from pipeline.base.origin import (
 )
 from pipeline.base.workspace import Workspace
 from pipeline.network import scores
-from pipeline.network.weights.binary_file import load_safetensors
+from pipeline.network.weights.storage import load_safetensors
 from pipeline.terminal.program import as_a_command
 
 

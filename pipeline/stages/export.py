@@ -1,7 +1,7 @@
 """The network as text."""
 
 from pipeline.base.workspace import Workspace
-from pipeline.network.weights.binary_file import load_safetensors
+from pipeline.network.weights.storage import load_safetensors
 from pipeline.network.weights.text_file import save_text
 from pipeline.terminal.program import as_a_command
 

@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 
 from pipeline.base.errors import UserError
-from pipeline.base.files import write_bytes
+from pipeline.base.files import existing_files, write_bytes
 from pipeline.base.origin import hash_of_file
-from pipeline.base.private_data import files_under, prepare_data_paths
+from pipeline.base.private_data import prepare_data_paths
 from pipeline.base.workspace import Workspace
 from pipeline.settings.resolved import load_resolved
 from pipeline.settings.schema import Data
@@ -33,7 +33,7 @@ def listing(project: Path, *paths: str) -> bytes:
     lines = (
         f"{hash_of_file(file)}  {Path(path, file.relative_to(project / path)).as_posix()}\n"
         for path in paths
-        for file in files_under(project / path)
+        for file in existing_files(project / path)
     )
     return os.fsencode("".join(lines))
 

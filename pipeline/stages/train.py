@@ -13,7 +13,7 @@ from pipeline.base.origin import (
 )
 from pipeline.base.preparation import load_preparation
 from pipeline.base.workspace import Workspace
-from pipeline.network.weights.binary_file import save_safetensors
+from pipeline.network.weights.storage import save_safetensors
 from pipeline.settings.resolved import load_resolved
 from pipeline.settings.schema import Settings
 from pipeline.terminal.program import as_a_command

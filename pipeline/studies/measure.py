@@ -38,7 +38,7 @@ def measure(name: str) -> None:
 
 
 def _rows(study: dict[str, Any], changes: dict[str, Any]) -> list[list[object]]:
-    """The test accuracy after each epoch, then on the test digits turned by each test angle."""
+    """Yield the test accuracy after each epoch, and then on digits turned by each test angle."""
     settings = recipe_settings(study["recipe"], changes)
     parts, preparation, _ = _dataset_for(settings.data)
     train, test = parts["train"], parts["test"]

@@ -1,5 +1,6 @@
 """What happens before and after a run or a sweep. conf/config.yaml names the class to Hydra."""
 
+import logging
 import shutil
 import sys
 from contextlib import ExitStack
@@ -10,19 +11,29 @@ from typing import Any
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from pipeline.base.errors import UserError
 from pipeline.configuration.explaining import explained_errors
 from pipeline.sweeps.outcomes import load_outcomes, shared_folder
 from pipeline.sweeps.overrides import relative
-from pipeline.sweeps.plugins import apply_our_defaults
 from pipeline.sweeps.search import draw_new_trials, is_a_search, require_validation
 from pipeline.terminal.program import as_a_command
 
 # Hydra's own `on_multirun_end` is skipped after Ctrl-C or the loss of a worker.
 # This runs in any case, and back in the folder where the user typed the command.
 when_done = ExitStack()
+
+# Each key under `hydra`, with the plugin's default and ours. conf/ cannot hold these,
+# because a key exists only when its plugin is chosen.
+_DEFAULTS = {
+    # A Slurm job that reaches its time limit is requeued, and resumes from its checkpoint.
+    "launcher.max_num_timeout": (0, 24),
+    "launcher.signal_delay_s": (120, 20),  # its warning; it needs only a moment to leave
+    # Optuna maximises the validation accuracy, and draws the same trials each time.
+    "sweeper.direction": ("minimize", "maximize"),
+    "sweeper.sampler.seed": (None, 0),
+}
 
 
 class SweepHooks(Callback):
@@ -67,3 +78,12 @@ def _finish(sweep: Path, hydra: DictConfig, _: object, stop: object, __: object)
         failures = [outcome for outcome in failures if not outcome.refused]  # part of searching
     if failures and not stop:
         sys.exit(1)
+
+
+def apply_our_defaults(hydra: DictConfig) -> None:
+    typed = [override.partition("=")[0].lstrip("+") for override in hydra.overrides.hydra]
+    for key, (theirs, ours) in _DEFAULTS.items():
+        value = OmegaConf.select(hydra, key, default="absent")
+        if getattr(value, "name", value) == theirs and f"hydra.{key}" not in typed:  # enums too
+            OmegaConf.update(hydra, key, ours)
+    logging.getLogger("alembic").setLevel(logging.WARNING)  # it chatters when Optuna imports it

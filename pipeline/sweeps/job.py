@@ -18,13 +18,12 @@ from pipeline.base.origin import load_origin
 from pipeline.base.workspace import Workspace
 from pipeline.configuration.composing import PRIMARY_CONFIG, settings_from, with_its_recipe
 from pipeline.configuration.explaining import explained_errors
-from pipeline.configuration.sources import Sources
+from pipeline.configuration.provenance import Sources
 from pipeline.settings.schema import Settings
 from pipeline.stages.configure import configure
 from pipeline.sweeps.outcomes import Outcome, shared_folder
-from pipeline.sweeps.overrides import relative
+from pipeline.sweeps.overrides import edits_to_repeat, relative
 from pipeline.sweeps.search import NO_VALIDATION, is_a_search
-from pipeline.sweeps.tracking import edits_to_repeat
 from pipeline.terminal.program import as_a_command, collect_garbage_rarely
 
 _OUT_OF_TIME = (
@@ -78,7 +77,7 @@ def _run_in_sweep(config: DictConfig, results: Path) -> Outcome:
         log = (results / "log.txt").open("a" if requeued else "w", 1, "utf-8")
         with log, redirect_stdout(log):
             print(outcome.recipe_line)
-            from pipeline.sweeps.sharing import run_on_shared_data  # late, as above
+            from pipeline.sweeps.shared_data import run_on_shared_data  # late, as above
 
             run_on_shared_data(settings, results, shared)
         scores = json.loads((results / "metrics/scores.json").read_bytes())

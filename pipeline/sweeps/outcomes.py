@@ -8,7 +8,7 @@ from pipeline.base.files import write_json
 
 
 def shared_folder(sweep: Path) -> Path:
-    """For the outcomes and the .npy files. It lasts only as long as the sweep."""
+    """Return the folder for the outcomes and the .npy files. It lasts as long as the sweep."""
     return sweep / ".shared"
 
 

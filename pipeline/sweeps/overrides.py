@@ -1,13 +1,21 @@
-"""Overrides as people type them, and as Hydra and a shell need them written."""
+"""Overrides as people type them, and as Hydra, DVC and a shell need them written."""
 
 import os
 import re
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
+from omegaconf import OmegaConf
+
+from pipeline.configuration.provenance import Sources
+from pipeline.settings.checking import flattened
+from pipeline.settings.schema import Settings
+from pipeline.terminal.shell import for_shell
 
 _INPUTS = "data.path", "data.own"
 _OUTPUTS = "hydra.run.dir", "hydra.sweep.dir"
@@ -31,7 +39,7 @@ def as_hydra_reads(override: str, project: Path, sweeping: bool) -> str:
 
 
 def for_hydra(value: Any) -> str:
-    """The text that Hydra reads as `value`."""
+    """Return the text that Hydra reads as `value`."""
     if isinstance(value, list | tuple):
         return f"[{','.join(map(for_hydra, value))}]"
     if not isinstance(value, str):
@@ -43,7 +51,7 @@ def for_hydra(value: Any) -> str:
 
 
 def relative(path: str | Path, start: str | Path = ".") -> str:
-    """The way to `path` from `start`, if there is one: on Windows, it may be on another drive."""
+    """Return the way to `path` from `start`. On Windows, another drive may have none."""
     try:
         return Path(os.path.relpath(path, start)).as_posix()
     except ValueError:
@@ -58,7 +66,7 @@ def _parsed(override: str) -> Override | None:
 
 
 def _paths_in(override: str, sweeping: bool) -> list[str | None] | None:
-    """What Hydra reads in `override`, unless that is something other than paths or null."""
+    """Return what Hydra reads in `override`, unless that is something other than paths or null."""
     parsed = _parsed(override)
     if not parsed:
         return None
@@ -74,3 +82,29 @@ def _from_project(typed: str, key: str, project: Path) -> str:
     if os.path.isabs(path) or project == Path.cwd() or path.startswith("${"):
         return path
     return relative(path, project) if key in _OUTPUTS or os.path.exists(path) else path
+
+
+def edits_to_repeat(settings: Settings, sources: Sources, overrides: list[str]) -> list[str] | None:
+    """Return what `dvc exp run -S` must change in params.yaml, or None if it cannot say it."""
+    # Even where params.yaml has the typed value now, another row's command may have changed it.
+    typed = [override.partition("=")[0].lstrip("+~") for override in overrides]
+    values = flattened(asdict(settings))
+    edits = {key: values[key] for key in typed + sources.from_command_line() if key in values}
+    for key, value in edits.items():
+        if value is None and sources.recipe[key] is not None:  # there, null is the recipe's value
+            return None
+    listed = _listed_in(Path("params.yaml").absolute())
+    return [f"{'' if key in listed else '++'}{key}={for_hydra(edits[key])}" for key in edits]
+
+
+def tracking_command(edits: list[str], project: Path = Path()) -> str:
+    move = [] if relative(project) == "." else ["--cd", relative(project)]
+    options = [word for edit in edits for word in ("-S", edit)]
+    return for_shell(["dvc", *move, "exp", "run", *options])
+
+
+@cache
+def _listed_in(params: Path) -> set[str]:
+    """DVC sets any other key only after a `+`."""
+    values: Any = OmegaConf.to_container(OmegaConf.load(params))
+    return set(flattened(values))

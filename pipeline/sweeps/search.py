@@ -46,7 +46,7 @@ def require_validation(config: DictConfig) -> None:
 
 
 def _ways_to_split(overrides: list[str]) -> list[tuple[str, ...]]:
-    """Overrides for each recipe and validation fraction that the search could choose."""
+    """Return overrides for each recipe and validation fraction that the search could choose."""
     parser = OverridesParser.create(GlobalHydra.instance().config_loader())
     choices = []
     for override in parser.parse_overrides(overrides):

@@ -9,8 +9,7 @@ from statistics import mean, stdev
 
 from pipeline.base.files import write_csv
 from pipeline.sweeps.outcomes import Outcome
-from pipeline.sweeps.overrides import relative
-from pipeline.sweeps.tracking import tracking_command
+from pipeline.sweeps.overrides import relative, tracking_command
 from pipeline.terminal.shell import for_shell
 from pipeline.terminal.tables import aligned
 
@@ -27,7 +26,7 @@ class Row:
 
     @property
     def finished(self) -> list[Outcome]:
-        """One job for each network, because a search may draw the same values twice."""
+        """Keep one job for each network, because a search may draw the same values twice."""
         networks: dict[object, Outcome] = {}
         for job in self.jobs:
             if not job.error:
@@ -64,7 +63,7 @@ def summarise(outcomes: Sequence[Outcome], path: Path, project: Path = Path()) -
 
 
 def _rows(outcomes: Sequence[Outcome]) -> tuple[list[str], list[Row]]:
-    """The keys that vary, seed apart, and a row for each combination of their values."""
+    """Return the keys that vary, seed apart, and a row for each combination of their values."""
     settings = [
         dict(override.lstrip("+").partition("=")[::2] for override in outcome.overrides)
         for outcome in outcomes

@@ -12,7 +12,7 @@ def percent(share: float | None) -> str:
 
 
 def aligned(rows: Rows) -> str:
-    """Each column as wide as its widest cell, and set to the right. A row may end early."""
+    """Make each column as wide as its widest cell, and set it right. A row may end early."""
     cells = [list(map(str, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip_longest(*cells, fillvalue="")]
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in cells)
@@ -24,7 +24,7 @@ def markdown_table(rows: Rows) -> str:
 
 
 def markdown_text(text: str) -> str:
-    """On one line, with a backslash before whatever could start markup."""
+    """Return it on one line, with a backslash before whatever could start markup."""
     return re.sub(
         r"[\\`*\[\]|&~$]|<(?! )|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split())
     )

@@ -15,7 +15,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from pipeline.base.files import partial_path, write_bytes
-from pipeline.numerics.sources import source_digest
+from pipeline.base.origin import source_digest
 from pipeline.training.history import Epoch
 from pipeline.training.training import Training
 
@@ -41,7 +41,7 @@ class Checkpoint:
         return self._folder / f"{digest.hexdigest()[:32]}.checkpoint"
 
     def _any_saved(self) -> bool:
-        """Asked first, because a short run need never hash its data."""
+        """This is asked first, so that a short run need never hash its data."""
         return any(self._folder.glob("*.checkpoint*"))
 
     def restore(self, training: Training) -> None:

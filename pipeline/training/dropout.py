@@ -3,7 +3,7 @@
 from pipeline.base.arrays import Floats
 from pipeline.network.layers import Activation, Layer, no_weights
 from pipeline.numerics.batches import Step
-from pipeline.numerics.masks import random_mask
+from pipeline.numerics.random import random_mask
 
 
 class Dropout(Layer, listed=False):

@@ -102,7 +102,7 @@ def _hidden_layers(model: Model, inputs: int, classes: int) -> list[Layer]:
 
 
 def hidden_units(size: int | str, inputs: int, classes: int) -> int:
-    """A number as it is, or one of the two rules of thumb, rounded down."""
+    """Return a number as it is, or one of the two rules of thumb, rounded down."""
     if isinstance(size, int):
         return size
     if size == "log2":
@@ -118,7 +118,7 @@ def _draw(init: str, stream: Stream, inputs: int, units: int) -> Doubles:
 
 
 def normal(stream: Stream, count: int) -> Doubles:
-    """Standard normal numbers, by Marsaglia's polar method."""
+    """Return standard normal numbers, by Marsaglia's polar method."""
     parts, found = [], 0
     while found < count:
         points = stream.uniform(2, 4096)

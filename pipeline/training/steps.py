@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
+from tqdm import tqdm
 
 from pipeline.base.digits import Digits
 from pipeline.base.preparation import Preparation
 from pipeline.images.augmentation import augmented
 from pipeline.network.model import Network
 from pipeline.settings.schema import Settings
-from pipeline.terminal.progress import Progress
 from pipeline.training.checkpoint import Checkpoint
 from pipeline.training.history import Epoch, best_epoch
 from pipeline.training.optimisers import OPTIMISERS
@@ -84,3 +84,19 @@ def _line(epoch: Epoch, epochs: int) -> str:
         line += f"  validation loss {epoch.validation_loss:.4f}"
         line += f"  validation accuracy {epoch.validation_accuracy:.2%}"
     return line
+
+
+class Progress(tqdm):  # type: ignore[type-arg]
+    """A bar, on a terminal only, with lines printed above it."""
+
+    def __init__(self, done: int, total: int, quiet: bool) -> None:
+        hidden = True if quiet else None
+        super().__init__(
+            initial=done, total=total, unit=" images", unit_scale=True, leave=False, disable=hidden
+        )
+        self._quiet = quiet
+
+    def say(self, line: str) -> None:
+        if not self._quiet:
+            with self.external_write_mode():
+                print(line, flush=True)

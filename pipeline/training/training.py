@@ -20,10 +20,16 @@ from pipeline.settings.schema import Model, Train, Warp
 from pipeline.training import loop
 from pipeline.training.dropout import Dropout, with_dropout
 from pipeline.training.epochs import Epochs
-from pipeline.training.history import Epoch, best_epoch, reason_to_stop
+from pipeline.training.history import (
+    Epoch,
+    best_epoch,
+    check_not_collapsed,
+    diverged,
+    loss_and_accuracy,
+    reason_to_stop,
+)
 from pipeline.training.initial import initial_network
 from pipeline.training.optimisers import OPTIMISERS
-from pipeline.training.validation import check_not_collapsed, diverged, loss_and_accuracy
 
 NO_WARP = Warp()
 
@@ -120,7 +126,7 @@ class Training:
         return network
 
     def state(self) -> list[Floats]:
-        """With `history`, all that one epoch passes to the next. Writing into these restores it."""
+        """Return all that an epoch passes on, but for `history`. Writing into these restores it."""
         return [*self._changing(), *(_arrays(self._best) if self._best else ())]
 
     def network(self) -> Network:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pipeline.base.errors import UserError
 from pipeline.datasets.arrays import NamedArray, Unread
-from pipeline.datasets.formats.files import Source
+from pipeline.datasets.formats.sources import Source
 from pipeline.datasets.names import PICTURE_SUFFIX, means_labels, part_of
 
 SUPPORTED = "MATLAB, CSV, IDX, NumPy, HDF5, Parquet, ARFF, or folders of pictures"

@@ -7,8 +7,8 @@ from pathlib import Path
 from pipeline.base.errors import UserError
 from pipeline.datasets.arrays import NamedArray, Unread, could_be_pictures
 from pipeline.datasets.formats.catalogue import SUPPORTED, Format, by_suffix, format_of, read
-from pipeline.datasets.formats.files import Source, find_sources
 from pipeline.datasets.formats.picture_files import folder_label, picture_sets
+from pipeline.datasets.formats.sources import Source, find_sources
 from pipeline.datasets.names import SHARD, listed, means_labels, part_of
 from pipeline.settings.schema import Data
 

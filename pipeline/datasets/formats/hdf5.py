@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 
 from pipeline.datasets.arrays import Array, NamedArray, Unread
-from pipeline.datasets.formats.files import seekable
 from pipeline.datasets.formats.matlab import OBJECT
+from pipeline.datasets.formats.sources import seekable
 from pipeline.datasets.limits import check_size
 
 # DVC would not notice a change in the other file.

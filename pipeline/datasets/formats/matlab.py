@@ -1,6 +1,5 @@
 """MATLAB files: version 5 to 7 through SciPy, and 7.3, which is HDF5, through h5py."""
 
-import io
 import os
 import struct
 import warnings
@@ -13,7 +12,7 @@ import scipy.io
 import scipy.sparse
 
 from pipeline.datasets.arrays import UNLABELLED, Array, NamedArray, Unread
-from pipeline.datasets.formats.files import Source, seekable
+from pipeline.datasets.formats.sources import Source, seekable
 from pipeline.datasets.limits import check_size, is_square
 
 OBJECT = (
@@ -85,13 +84,13 @@ def _pictures(name: str, variable: str, cells: list[Array]) -> NamedArray:
     """Pictures of one size make an array. Those of many sizes are treated as picture files."""
     if len({cell.shape for cell in cells}) == 1:
         return NamedArray(name, variable, np.array(cells))
-    from PIL import Image  # late, because it is seldom needed
+    from pipeline.photos.decoding import png  # late, because Pillow is seldom needed
 
     top, files = max(cell.max() for cell in cells), []
     for number, cell in enumerate(cells, 1):
         pixels = np.rint(cell * (255 / top)) if 0 < top != 255 else cell
-        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(picture := io.BytesIO(), "PPM")
-        files.append(Source.in_memory(f"{name}:{variable}{{{number}}}", picture.getvalue()))
+        content = png(pixels.clip(0, 255).astype(np.uint8))
+        files.append(Source.in_memory(f"{name}:{variable}{{{number}}}", content))
     return NamedArray(name, variable, np.full(len(files), UNLABELLED), pictures=files)
 
 

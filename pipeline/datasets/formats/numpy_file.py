@@ -9,7 +9,7 @@ from numpy.lib import format as npy
 
 from pipeline.base.errors import UserError
 from pipeline.datasets.arrays import Array, NamedArray
-from pipeline.datasets.formats.files import check_zip, seekable
+from pipeline.datasets.formats.sources import check_zip, seekable
 from pipeline.datasets.limits import check_size
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from pipeline.base.errors import UserError
 from pipeline.datasets.arrays import UNLABELLED, Array, Ids, NamedArray
-from pipeline.datasets.formats.files import Source, seekable
+from pipeline.datasets.formats.sources import Source, seekable
 from pipeline.datasets.limits import check_size
 from pipeline.datasets.names import id_column, is_label_heading, is_pandas_index, wanted_columns
 

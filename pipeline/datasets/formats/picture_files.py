@@ -21,7 +21,7 @@ from pipeline.datasets.arrays import (
     could_be_pictures,
 )
 from pipeline.datasets.formats.dialect import split_line
-from pipeline.datasets.formats.files import Source
+from pipeline.datasets.formats.sources import Source
 from pipeline.datasets.limits import MIN_SIDE
 from pipeline.datasets.names import (
     PICTURE_SUFFIX,

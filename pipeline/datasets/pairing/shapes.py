@@ -21,7 +21,7 @@ from pipeline.datasets.names import is_label_heading
 from pipeline.settings.schema import Data
 
 _MOST_OBLONG = 4  # a picture's longer side over its shorter, unless data.shape says otherwise
-_CLEARLY_LESS, _SAMPLE_PIXELS = 0.8, 150_000
+_CLEARLY_LESS, _SAMPLE_PIXELS = 0.8, 50_000
 _AXES = {  # of a stack, in the order of (count, height, width, colours)
     "N x height x width": (0, 1, 2),
     "height x width x N": (2, 0, 1),
@@ -97,7 +97,7 @@ def bare_images(array: NamedArray, data: Data) -> Array | None:
     return None
 
 
-def given_pictures(images: Array, data: Data) -> Pictures:
+def pictures_from_array(images: Array, data: Data) -> Pictures:
     """Return a caller's array as pictures. Its first axis counts them."""
     array = NamedArray("images", "", images, columns=())
     is_numbers = images.size and images.dtype.kind in "biuf"

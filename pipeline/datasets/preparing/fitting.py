@@ -2,16 +2,19 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from pipeline.base.arrays import Integers, Pixels
 from pipeline.base.digits import Digits
+from pipeline.base.errors import UserError
 from pipeline.base.preparation import MNIST_SIDE, Preparation
 from pipeline.datasets.arrays import NamedArray, NeedsSetting, Pictures
-from pipeline.datasets.formats.files import Source
+from pipeline.datasets.formats.sources import Source
 from pipeline.datasets.limits import MAX_SIDE, MIN_SIDE, check_side, check_size
 from pipeline.datasets.names import listed
 from pipeline.datasets.preparing.pixels import as_pixels, with_ink_high
@@ -33,11 +36,18 @@ class Prepared(NamedTuple):
     doubts: dict[int, str]  # why a photo shows no single digit, by its position; it is left blank
 
 
-def picture_of(source: Source) -> "Picture":
+def pages_of(source: Source) -> Iterator["Picture"]:
     from pipeline.photos import decoding  # late, because Pillow is seldom needed
 
     with source.open() as file:
-        return decoding.decoded(source.name, file)
+        yield from decoding.pages(source.name, file)
+
+
+def picture_of(source: Source) -> "Picture":
+    first, *later = islice(pages_of(source), 2)
+    if later:
+        raise UserError(f"{source.name} has several pages; save each one as a file of its own")
+    return first
 
 
 def decoded(pictures: Pictures, data: Data) -> Pictures:

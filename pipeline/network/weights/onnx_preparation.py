@@ -86,7 +86,7 @@ _DIRECTIONS = """
 
 
 def preparation_steps(preparation: Preparation) -> tuple[list[str], dict[str, Any]]:
-    """From the graph's `images` to the first layer's `inputs`."""
+    """Return the operators that turn the graph's `images` into the first layer's `inputs`."""
     scale, blank = preparation.input_scaling
     constants: dict[str, Any] = {"scale": scale, "blank": blank, "channel_axis": [1]}
     steps = ["levels = Cast <to = 1> (images) given = Unsqueeze (levels, channel_axis)"]

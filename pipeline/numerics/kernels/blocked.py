@@ -18,7 +18,7 @@ from pipeline.numerics.kernels.calls import (
 )
 from pipeline.numerics.kernels.compiler import leaf
 from pipeline.numerics.kernels.lanes import LINE, TILE, WORD, fma, load, pointer_to, store
-from pipeline.numerics.kernels.packing import lies_well, pack, scratch
+from pipeline.numerics.kernels.packing import has_kernel_layout, pack, scratch
 from pipeline.numerics.kernels.sharing import piece_of, share_of
 from pipeline.numerics.kernels.sparse import find_nonzeros, multiply_add
 
@@ -69,7 +69,7 @@ def product(call: Call, part: int) -> None:
                     window(b, k, j + column, depth, end - column),
                     -((column - end) // LINE),
                 )
-                if not lies_well(tile):
+                if not has_kernel_layout(tile):
                     pack(packed, tile, needed)
                     tile = window(packed, 0, 0, depth, end - column)
                 if is_narrow:

@@ -15,7 +15,7 @@ import numba
 from numba.core.caching import UserWideCacheLocator
 from platformdirs import user_cache_path
 
-from pipeline.numerics.sources import source_digest
+from pipeline.base.origin import source_digest
 
 _CODE_SWITCHES = ("NUMBA_CPU_", "NUMBA_OPT", "NUMBA_BOUNDSCHECK")
 _LOADED: dict[Path, Any] = {}  # which also keeps the code at its address
@@ -52,7 +52,7 @@ def cached(compile_or_load: Callable[[Any], Any], function: Callable[..., Any]) 
 
 @cache
 def cache_folder() -> Path:
-    """One folder for each version of the compiled source, compiler and CPU.
+    """Return one folder for each version of the compiled source, compiler and CPU.
 
     Numba alone notices an edit to a function's own file but not to the files that it calls, and
     would run stale code. It also compiles again for every copy of the project, and DVC makes a

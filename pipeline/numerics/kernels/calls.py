@@ -12,7 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from pipeline.base.arrays import Floats, Integers
-from pipeline.numerics.kernels.compiler import compiled, given, leaf
+from pipeline.numerics.kernels.compiler import compiled, leaf, read_only
 from pipeline.numerics.running import MOST_MATRICES
 
 Call = Any  # a pointer to int64
@@ -21,7 +21,7 @@ KERNEL, FORMULA, PARTS, COUNT, _MATRICES = range(5)
 CALL_SIZE = _MATRICES + 5 * MOST_MATRICES
 
 
-@compiled(int64[::1], intp, intp, intp, intp, *[given(float32, 2, "A")] * MOST_MATRICES)
+@compiled(int64[::1], intp, intp, intp, intp, *[read_only(float32, 2, "A")] * MOST_MATRICES)
 def write_call(
     call: Integers, kernel: int, formula: int, parts: int, count: int,
     a: Floats, b: Floats, c: Floats, d: Floats, e: Floats, f: Floats, g: Floats, h: Floats,
@@ -42,7 +42,7 @@ def write_matrix(call: Call, n: int, matrix: Any) -> None:
 def reader_of(element: Any) -> Any:
     @intrinsic
     def read(_: Any, call: Any, n: Any) -> Any:
-        """The call's matrix `n`."""
+        """Return the call's matrix `n`."""
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             first = builder.gep(args[0], [builder.mul(args[1], cgutils.intp_t(5))])

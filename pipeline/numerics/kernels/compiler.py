@@ -16,7 +16,7 @@ _OPTIONS = {"error_model": "numpy"}
 
 
 def compiled(*argument_types: Any) -> Callable[[Function], Function]:
-    """For Python to call. It is compiled at its first call, and kept for the next run."""
+    """Decorate a function for Python to call. Its first call compiles it for every later run."""
 
     def decorate(function: Function) -> Function:
         jit = numba.njit(argument_types, cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
@@ -36,17 +36,17 @@ def inner(function: Function) -> Function:
 
 
 def leaf(function: Function) -> Function:
-    """Like `inner`, for a function that makes no array: it need not count references to any."""
+    """Do as `inner` does, for a function that makes no array and so counts no references."""
     jit = register_jitable(_nrt=False, forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
     return cast(Function, jit(function))
 
 
 def as_c_function(kernel: Callable[..., None]) -> Any:
-    """`kernel(call, part)` as machine code with an address; see calls.py."""
+    """Return `kernel(call, part)` as machine code with an address; see calls.py."""
     signature = numba.void(numba.types.CPointer(numba.int64), numba.intp)
     return cached(numba.cfunc(signature, cache=True, **_OPTIONS), kernel)
 
 
-def given(element: Any, dimensions: int, layout: str = "C") -> Any:
-    """The type of an array that is only read, and so may be a mapped file."""
+def read_only(element: Any, dimensions: int, layout: str = "C") -> Any:
+    """Return the type of an array that is only read, and so may be a mapped file."""
     return numba.types.Array(element, dimensions, layout, readonly=True)

@@ -67,7 +67,7 @@ def direct(call: Call, part: int) -> None:
 
 
 def winograd(call: Call, part: int) -> None:
-    """For 3 x 3 patches: Lavin and Gray's F(2 x 2, 3 x 3), with 16 products in the place of 36.
+    """Convolve 3 x 3 patches by Lavin and Gray's F(2 x 2, 3 x 3), with 16 products for 36.
 
     A tile of 4 x 4 inputs and the weights are each turned into 16 numbers, by sums and halves.
     Their products, summed over the channels, are turned into 2 x 2 outputs.

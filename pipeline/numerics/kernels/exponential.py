@@ -28,7 +28,7 @@ def log(x: np.float32) -> np.float32:
 
 @leaf
 def exp(x: np.float32) -> np.float32:
-    """e**x to float32 precision."""
+    """Return e**x to float32 precision."""
     x = _LEAST if x < _LEAST else x
     x = _MOST if x > _MOST else x
     # e**x = 2**n * e**rest, where n is whole and rest is small.

@@ -7,7 +7,7 @@ from numba import float32
 
 from pipeline.base.arrays import Floats
 from pipeline.numerics.kernels.calls import Call, matrix_of
-from pipeline.numerics.kernels.compiler import compiled, given, leaf
+from pipeline.numerics.kernels.compiler import compiled, leaf, read_only
 from pipeline.numerics.kernels.lanes import (
     LINE,
     WORD,
@@ -24,7 +24,7 @@ _ONE = np.float32(1)
 
 
 def extend(call: Call, _: int) -> None:
-    """For the matrices `[[c, is_for_update]], x, out`.
+    """This kernel takes the matrices `[[c, is_for_update]], x, out`.
 
     A row of `out` is `[ink, sum(ink), c]` for an update, and otherwise `[ink, c, sum(x)]`.
     """
@@ -46,7 +46,7 @@ def extend(call: Call, _: int) -> None:
             ink[count], ink[count + 1] = blank, total + np.float32(count) * blank
 
 
-@compiled(float32[:, :], given(float32, 2, "A"))
+@compiled(float32[:, :], read_only(float32, 2, "A"))
 def join(weights: Floats, split: Floats) -> None:
     """`weights[:] = V + u`. Both are padded, as in ../memory.py."""
     for row in range(len(weights)):
@@ -54,7 +54,7 @@ def join(weights: Floats, split: Floats) -> None:
             store(weights, row, n, _joined(split, row, n))
 
 
-@compiled(given(float32, 2, "A"), given(float32, 2, "A"))
+@compiled(read_only(float32, 2, "A"), read_only(float32, 2, "A"))
 def differs(weights: Floats, split: Floats) -> bool:
     """`(weights != V + u).any()`."""
     found = np.uint64(0)

@@ -19,7 +19,7 @@ _NAMES |= {"fma": fma, "matrix_of": matrix_of, "pointer_to": pointer_to}
 
 @cache
 def formula_kernel(lines: tuple[str, ...], numbers: int, matrices: int) -> Any:
-    """A kernel whose first matrix is a row of numbers.
+    """Return a kernel whose first matrix is a row of numbers.
 
     `lines` compute one place `n`, from the numbers `k0`, `k1`... and the rows `m1`, `m2`...
     A matrix with a single row gives that for every row of the first.

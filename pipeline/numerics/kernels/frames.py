@@ -211,7 +211,7 @@ def _won(values: Any, winner: Any, place: int) -> Any:
 
 
 def unpool(call: Call, part: int) -> None:
-    """For the matrices `geometry, error, winners, out`."""
+    """Undo the pooling of an error, for the matrices `geometry, error, winners, out`."""
     g, error = geometry_of(call), matrix_of(call, 1)
     winners, out = matrix_of(call, 2), matrix_of(call, 3)
     first, last = my_share(call, part, len(out))

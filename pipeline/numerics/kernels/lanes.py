@@ -62,7 +62,7 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """A pointer to `matrix[row, column]`, which are the first three arguments."""
+    """Return a pointer to `matrix[row, column]`, which are the first three arguments."""
     kind = signature.args[0]
     matrix = context.make_array(kind)(context, builder, args[0])
     row, column = (context.cast(builder, args[n], signature.args[n], types.intp) for n in (1, 2))
@@ -82,7 +82,7 @@ def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
-    """The `count` numbers in memory from `matrix[row, column]` on, for a constant `count`."""
+    """Return the `count` numbers from `matrix[row, column]` on, for a constant `count`."""
     lanes = Lanes(count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -93,7 +93,7 @@ def load(_: Any, matrix: Any, row: Any, column: Any, count: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, count: Any) -> Any:
-    """Lanes of zeros, for a constant `count`."""
+    """Return lanes of zeros, for a constant `count`."""
     lanes = Lanes(count.literal_value)
     return lanes(count), lambda context, *_: context.get_constant_null(lanes)
 
@@ -110,7 +110,7 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
 
 @intrinsic
 def load_some(_: Any, pointer: Any, at: Any, count: Any) -> Any:
-    """One line, from `pointer[at]` on. Beyond `count`, it reads nothing and has zeros."""
+    """Return one line, from `pointer[at]` on. Beyond `count`, it reads nothing and has zeros."""
     line = Lanes(LINE)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -201,7 +201,7 @@ def add_multiples(_: Any, totals: Any, factors: Any, places: Any, line: Any) -> 
 
 @intrinsic(prefer_literal=True)
 def gather(_: Any, pointer: Any, places: Any, count: Any) -> Any:
-    """The lines that start at `pointer[places[n]]`, for a constant `count` of numbers in all."""
+    """Return the lines that start at `pointer[places[n]]`, a constant `count` of numbers in all."""
     lanes = Lanes(count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -231,7 +231,7 @@ _allow(operator.sub, "fsub")
 
 @intrinsic
 def filled(_: Any, value: Any) -> Any:
-    """One line, with `value` in every lane."""
+    """Return one line, with `value` in every lane."""
     lanes = Lanes(LINE)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -269,7 +269,7 @@ def fma(_: Any, factor: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def nonzero_bits(_: Any, lanes: Any) -> Any:
-    """An integer whose bit `n` is set where lane `n` is not zero."""
+    """Return an integer whose bit `n` is set where lane `n` is not zero."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = ir.IntType(64)(0)
@@ -284,7 +284,7 @@ def nonzero_bits(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def lane_sum(_: Any, lanes: Any) -> Any:
-    """The sum of whole lines of lanes: first line by line, and then half onto half."""
+    """Return the sum of whole lines of lanes: first line by line, and then half onto half."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         total = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
@@ -316,7 +316,7 @@ def shuffled(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
 
 @intrinsic
 def pointer_to(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """The address of `matrix[row, column]`. A loop over it is known to be contiguous."""
+    """Return the address of `matrix[row, column]`. A loop over it is known to be contiguous."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _address(context, builder, signature, args)

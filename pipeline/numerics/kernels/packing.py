@@ -14,7 +14,7 @@ _room_for = leaf(memory.room_for)
 
 @inner
 def scratch(rows: int, columns: int) -> Floats:
-    """An unfilled matrix of `memory.room_for(columns)`, which starts on a cache line."""
+    """Return an unfilled matrix of `memory.room_for(columns)`, which starts on a cache line."""
     room = _room_for(columns)
     numbers = np.empty(rows * room + LINE, np.float32)
     start = -(np.intp(numbers.ctypes.data) // numbers.itemsize) % LINE
@@ -23,15 +23,15 @@ def scratch(rows: int, columns: int) -> Floats:
 
 @compiled(intp, intp)
 def new_matrix(rows: int, columns: int) -> Floats:
-    """Like `memory.zeros`, but quicker, because only the padding is filled."""
+    """Do as `memory.zeros` does, but more quickly, because only the padding is filled."""
     matrix = scratch(rows, columns)
     _clear_padding(matrix, rows, columns)
     return matrix[:, :columns]
 
 
 @leaf
-def lies_well(matrix: Floats) -> bool:
-    """Whether it is laid out as ../memory.py would do it."""
+def has_kernel_layout(matrix: Floats) -> bool:
+    """Say whether it is laid out as ../memory.py would do it."""
     down, across = matrix.strides
     starts_a_line = np.intp(matrix.ctypes.data) % _LINE_BYTES == 0
     return across == 4 and starts_a_line and down % (2 * _LINE_BYTES) == _LINE_BYTES

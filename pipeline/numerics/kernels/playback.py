@@ -4,23 +4,23 @@ from numba import float32, int64, uint8
 
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.numerics.kernels.calls import window, write_matrix
-from pipeline.numerics.kernels.compiler import compiled, given, leaf
+from pipeline.numerics.kernels.compiler import compiled, leaf, read_only
 from pipeline.numerics.kernels.lanes import pointer_to
 from pipeline.numerics.kernels.team import lead
 
-_BUFFER, _TABLE = float32[:, :], given(float32, 2)
+_BUFFER, _TABLE = float32[:, :], read_only(float32, 2)
 
 
 @compiled(
     int64[:, :, ::1], int64[:, ::1], _BUFFER, _BUFFER, _BUFFER,
-    given(uint8, 2), _TABLE, given(int64, 2), _TABLE, _TABLE, _BUFFER,
+    read_only(uint8, 2), _TABLE, read_only(int64, 2), _TABLE, _TABLE, _BUFFER,
 )  # fmt: skip
 def play(
     tape: Integers, board: Integers, t: Floats, row: Floats, y: Floats,
     pixels: Pixels, scaling: Floats, order: Integers, targets: Floats,
     numbers: Floats, outputs: Floats,
 ) -> None:  # fmt: skip
-    """`tape[call, part]` reads `t` and `row`, and writes `y`. Its first call is from inputs.py."""
+    """`tape[call, part]` reads `t` and `row`, and writes `y`. Its first call is from scaling.py."""
     for part in range(tape.shape[1]):
         write_matrix(tape[0, part], 1, pixels)
         write_matrix(tape[0, part], 2, scaling)

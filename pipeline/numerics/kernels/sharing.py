@@ -8,7 +8,7 @@ _NARROWEST_STRIP = 5 * LINE
 
 @leaf
 def share_of(rows: int, columns: int, part: int, parts: int) -> tuple[int, int, int, int]:
-    """The top, bottom, left and right of one thread's share.
+    """Return the top, bottom, left and right of one thread's share.
 
     Columns are divided first, so that a unit's weights and signals stay in one core's cache.
     Negative `parts` ask for rows alone to be divided, so that a sample stays in one core's cache.
@@ -26,7 +26,7 @@ def share_of(rows: int, columns: int, part: int, parts: int) -> tuple[int, int, 
 
 @leaf
 def piece_of(start: int, stop: int, piece: int, pieces: int, step: int) -> tuple[int, int]:
-    """The ends of one of nearly equal pieces of `range(start, stop)`, cut at whole steps."""
+    """Return the ends of one of nearly equal pieces of `range(start, stop)`, cut at whole steps."""
     if pieces == 1:
         return start, stop
     steps = (stop - start + step - 1) // step

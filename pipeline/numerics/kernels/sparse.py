@@ -67,7 +67,7 @@ def find_nonzeros(nonzeros: NDArray[np.uint64], a: Floats) -> np.uint64:
 
 @leaf
 def lowest_bit(bits: np.uint64) -> tuple[int, np.uint64]:
-    """Its place, and the bits without it."""
+    """Return the lowest set bit's place, and the bits without it."""
     return int(np.intp(trailing_zeros(bits))), bits & (bits - _ONE)
 
 
@@ -110,7 +110,7 @@ def multiply_add(
 
 @contextmanager
 def _while_any(builder: Any, variable: Any) -> Iterator[Any]:
-    """A loop that clears the lowest bit of `variable`, and gives its place."""
+    """Emit a loop that clears the lowest bit of `variable`, and gives its place."""
     test = builder.append_basic_block()
     builder.branch(test)
     builder.position_at_end(test)

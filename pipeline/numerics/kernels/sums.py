@@ -5,7 +5,7 @@ from numba import float32, float64
 
 from pipeline.base.arrays import Floats
 from pipeline.numerics.kernels.calls import PARTS, Call, matrix_of
-from pipeline.numerics.kernels.compiler import compiled, given
+from pipeline.numerics.kernels.compiler import compiled, read_only
 from pipeline.numerics.kernels.exponential import exp
 from pipeline.numerics.kernels.lanes import pointer_to
 from pipeline.numerics.kernels.sharing import share_of
@@ -39,7 +39,7 @@ def row_sums(call: Call, _: int) -> None:
 
 
 def softmax(call: Call, _: int) -> None:
-    """Of each row, for the matrices `z, out`."""
+    """Take the softmax of each row, for the matrices `z, out`."""
     matrix, out = matrix_of(call, 0), matrix_of(call, 1)
     columns = matrix.shape[1]
     for row in range(len(matrix)):
@@ -55,7 +55,7 @@ def softmax(call: Call, _: int) -> None:
             y[n] /= total
 
 
-@compiled(float64, given(float32, 1))
+@compiled(float64, read_only(float32, 1))
 def add_up(total: float, values: Floats) -> float:
     for n in range(len(values)):
         total += values[n]

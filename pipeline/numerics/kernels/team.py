@@ -25,7 +25,7 @@ from pipeline.numerics.kernels.calls import (
     invoke,
     write_matrix,
 )
-from pipeline.numerics.kernels.compiler import compiled, given, leaf
+from pipeline.numerics.kernels.compiler import compiled, leaf, read_only
 from pipeline.numerics.threads import thread_count
 
 _IDLE, _OFFERED, _TAKEN, _DISMISSED = range(4)
@@ -76,7 +76,7 @@ def lead(calls: Integers, board: Integers) -> None:
         _wait_while(board[part], _TAKEN)
 
 
-@compiled(int64[:, ::1], intp, intp, intp, intp, *[given(float32, 2, "A")] * 4)
+@compiled(int64[:, ::1], intp, intp, intp, intp, *[read_only(float32, 2, "A")] * 4)
 def make(
     board: Integers, kernel: int, formula: int, parts: int, count: int,
     a: Floats, b: Floats, c: Floats, d: Floats,
@@ -117,7 +117,7 @@ def _state_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any
 
 @intrinsic
 def _look(_: Any, place: Any) -> Any:
-    """The state, with all that was written before it was set."""
+    """Return the state, with all that was written before it was set."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load_atomic(_state_pointer(context, builder, signature, args), "acquire", 8)

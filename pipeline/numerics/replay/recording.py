@@ -1,24 +1,27 @@
-"""A tape, made ready for kernels/playback.py."""
+"""A tape, made ready for kernels/playback.py. Each thread gets its own strips of the matrices."""
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from pipeline.base.arrays import Floats
 from pipeline.numerics import memory
 from pipeline.numerics.batches import Batches
 from pipeline.numerics.products import PRODUCT
-from pipeline.numerics.replay.strips import Strips
-from pipeline.numerics.replay.tape import Call, Tape
+from pipeline.numerics.replay.tape import RecordedCall, Tape
 from pipeline.numerics.running import INPUTS, Kernel, kernels, this_thread, write_call
+from pipeline.numerics.symbols import Formula
 
 SMALL_BATCH = 16  # up to this, kernels/direct.py is quicker than kernels/blocked.py
 _TIMES_TRANSPOSE = Kernel("direct.times_transpose")
+
+Columns = tuple[int, int]  # left and right
 
 
 class Recording:
     def __init__(self, tape: Tape) -> None:
         calls = tape.calls
         if len(tape.x) <= SMALL_BATCH:
-            calls = [direct for call in calls for direct in _directly(call)]
+            calls = [direct for call in calls for direct in _calls_for_few_samples(call)]
         self._tape, self.strips = tape, Strips(calls, [tape.x, tape.targets, tape.outputs])
         self._threads = max(call.parts for call in calls)
         # Making its own inputs is quicker for a thread than fetching them from another core.
@@ -48,7 +51,7 @@ class Recording:
         return outputs, targets
 
 
-def _directly(call: Call) -> list[Call]:
+def _calls_for_few_samples(call: RecordedCall) -> list[RecordedCall]:
     """Return a product as calls of kernels/direct.py, where that has it."""
     if call.kernel is not PRODUCT or call.formula:
         return [call]
@@ -58,17 +61,19 @@ def _directly(call: Call) -> list[Call]:
     if len(start) == 1 and all(map(memory.is_padded, (a, b, start))):
         return _in_registers("direct.affine", a, b, start, out)
     if not len(start) and all(map(memory.is_padded, (a, b.T))):
-        return [Call(_TIMES_TRANSPOSE, (a, b.T, out), None, 1)]
+        return [RecordedCall(_TIMES_TRANSPOSE, (a, b.T, out), None, 1)]
     return [call]
 
 
-def _in_registers(name: str, x: Floats, *matrices: Floats) -> list[Call]:
+def _in_registers(name: str, x: Floats, *matrices: Floats) -> list[RecordedCall]:
     """Return one call for the columns that fill the registers, and one for the rest."""
     width, widest = matrices[0].shape[1], kernels("direct").WIDEST
     edge = width - width % widest
     pieces = [(0, edge, widest), (edge, width, -((edge - width) // memory.LINE) * memory.LINE)]
     return [
-        Call(Kernel(name, lanes), (x, *(matrix[:, left:right] for matrix in matrices)), None, 1)
+        RecordedCall(
+            Kernel(name, lanes), (x, *(matrix[:, left:right] for matrix in matrices)), None, 1
+        )
         for left, right, lanes in pieces
         if left < right
     ]
@@ -76,3 +81,51 @@ def _in_registers(name: str, x: Floats, *matrices: Floats) -> list[Call]:
 
 def _moved(matrix: Floats, x: Floats, copy: Floats) -> Floats:
     return copy if memory.is_same(matrix, x) else copy.T if memory.is_same(matrix, x.T) else matrix
+
+
+class Strips:
+    def __init__(self, calls: list[RecordedCall], whole: list[Floats]) -> None:
+        """`whole` are the matrices that playback reads or writes between the calls."""
+        uses = [(m, _columns(call, n)) for call in calls for n, m in enumerate(call.matrices)]
+        uses += [(matrix, [(0, matrix.shape[1])]) for matrix in whole]
+        self._strips: dict[tuple[int, Columns], tuple[Floats, Floats]] = {}
+        divided = {m.ctypes.data: (m, set(c)) for m, c in uses if len(m) > 1 and len(set(c)) > 1}
+        for address, (matrix, columns) in divided.items():
+            others = (use for use in uses if np.may_share_memory(use[0], matrix))
+            if all(memory.is_same(m, matrix) and set(c) == columns for m, c in others):
+                for left, right in columns:
+                    part = matrix[:, left:right]
+                    self._strips[address, (left, right)] = part, memory.zeros(*part.shape)
+
+    def matrices(self, call: RecordedCall, part: int) -> list[Floats]:
+        """Return the matrices that this part is to be given in place of `call.matrices`."""
+        matrices = list(call.matrices)
+        for n, matrix in enumerate(matrices):
+            left, right = _columns(call, n)[part]
+            if len(matrix) and (found := self._strips.get((matrix.ctypes.data, (left, right)))):
+                matrices[n] = _placed_at(left, found[1], matrix.shape[1])
+        return matrices
+
+    def fill(self) -> None:
+        for whole, strip in self._strips.values():
+            strip[...] = whole
+
+    def write_back(self) -> None:
+        for whole, strip in self._strips.values():
+            whole[...] = strip
+
+
+def _columns(call: RecordedCall, n: int) -> list[Columns]:
+    """Return the columns of the call's matrix `n` that each part uses."""
+    width = call.matrices[n].shape[1]
+    numbers = 0 if isinstance(call.kernel, Formula) else 2 if call.formula else None
+    if n == numbers or (call.kernel is PRODUCT and n == 0):
+        return [(0, width)] * call.parts
+    share_of = kernels("sharing").share_of
+    return [share_of(1, width, part, call.parts)[2:] for part in range(call.parts)]
+
+
+def _placed_at(left: int, strip: Floats, width: int) -> Floats:
+    """Return a matrix in which only the columns from `left` on are real, and are `strip`."""
+    before = as_strided(strip, (len(strip), left + 1), (strip.strides[0], -4))[:, left:]
+    return as_strided(before, (len(strip), width), strip.strides)

@@ -23,7 +23,7 @@ _ARITHMETIC = np.add, np.subtract, np.multiply, np.divide, np.negative
 _MOST_NUMBERS = 4096  # that change from step to step
 
 
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     kernel: Kernel
     matrices: tuple[Floats, ...]
     formula: Kernel | None
@@ -115,7 +115,7 @@ class Tape(Runner):
     outputs: Floats
 
     def __init__(self, batches: Batches, runner: Runner) -> None:
-        self.threads, self.calls = runner.threads, list[Call]()
+        self.threads, self.calls = runner.threads, list[RecordedCall]()
         self.x = memory.zeros(batches.size, batches.pixels.shape[1])
         self.targets = memory.zeros(batches.size, batches.targets.shape[1])
         self.numbers, self.columns = memory.zeros(1, _MOST_NUMBERS), list[Any]()
@@ -134,7 +134,7 @@ class Tape(Runner):
         whole = self.background and self.background.weights.array
         if self.background and any(np.may_share_memory(array, whole) for array in arrays):
             raise Unsupported("the first layer's weights for more than their two products")
-        self.calls.append(Call(kernel, arrays, formula, self.parts_for(work)))
+        self.calls.append(RecordedCall(kernel, arrays, formula, self.parts_for(work)))
 
     def new_matrix(self, rows: int, columns: int) -> Any:
         return Array(memory.zeros(rows, columns))

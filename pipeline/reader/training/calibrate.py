@@ -6,7 +6,7 @@ temperature has the lowest Brier score: the mean squared gap between confidence 
 
 from statistics import fmean
 
-from pipeline.reader.training.score import Outcome, by_confidence, outcomes, summary
+from pipeline.reader.training.score import Attempt, by_confidence, outcomes, summary
 from pipeline.reader.training.train import at_temperature, load_params, trained
 from pipeline.reader.training.writers import scans_on, swiss_sheets
 from pipeline.terminal.program import as_a_command
@@ -17,7 +17,7 @@ _TEMPERATURES = (0.5, 0.6, 0.7, 0.85, 1.0)
 
 def calibrate() -> None:
     params, sheets = load_params() | {"temperature": 1}, swiss_sheets("train")
-    found: dict[float, list[Outcome]] = {temperature: [] for temperature in _TEMPERATURES}
+    found: dict[float, list[Attempt]] = {temperature: [] for temperature in _TEMPERATURES}
     for fold in range(_FOLDS):
         held_out = sheets[fold::_FOLDS]
         network = trained(params, [sheet for sheet in sheets if sheet not in held_out])

@@ -18,21 +18,21 @@ from pipeline.terminal.program import as_a_command
 _BANDS = (0, 0.7, SURE, 0.99, 1.01)
 
 
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
     is_right: bool  # the digit, and nothing else, was read
     confidence: float  # the lowest, or 0 if nothing was read
 
 
-def outcomes(scans: Iterable[tuple[Pixels, int]], network: Network) -> list[Outcome]:
+def outcomes(scans: Iterable[tuple[Pixels, int]], network: Network) -> list[Attempt]:
     found = []
     for scan, digit in scans:
         reading = read(Picture.of(scan), network)
         confidence = min((d.confidence for d in reading.digits), default=0)
-        found.append(Outcome(reading.text() == str(digit), confidence))
+        found.append(Attempt(reading.text() == str(digit), confidence))
     return found
 
 
-def summary(found: list[Outcome]) -> dict[str, Any]:
+def summary(found: list[Attempt]) -> dict[str, Any]:
     right = sum(outcome.is_right for outcome in found)
     return {
         "digits": len(found),
@@ -42,7 +42,7 @@ def summary(found: list[Outcome]) -> dict[str, Any]:
     }
 
 
-def by_confidence(found: list[Outcome]) -> dict[str, Any]:
+def by_confidence(found: list[Attempt]) -> dict[str, Any]:
     return {
         f"from {low}": summary([o for o in found if low <= o.confidence < high])
         for low, high in pairwise(_BANDS)

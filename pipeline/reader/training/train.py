@@ -15,7 +15,7 @@ from pipeline.base.digits import Digits
 from pipeline.base.files import write_json
 from pipeline.base.preparation import Preparation
 from pipeline.network.model import Network
-from pipeline.network.weights.files import save_network
+from pipeline.network.weights.storage import save_network
 from pipeline.numerics.random import Stream
 from pipeline.numerics.threads import thread_count
 from pipeline.photos.framing import in_proportion

@@ -5,7 +5,7 @@ from numba import float32, int64, intp, uint8
 
 from pipeline.base.arrays import Floats, Integers, Pixels
 from pipeline.numerics.kernels.calls import KERNEL, PARTS, Call, matrix_of, reader_of, write_matrix
-from pipeline.numerics.kernels.compiler import compiled, given
+from pipeline.numerics.kernels.compiler import compiled, read_only
 from pipeline.numerics.kernels.lanes import pointer_to, prefetch
 from pipeline.numerics.kernels.sharing import piece_of
 from pipeline.numerics.kernels.team import lead
@@ -15,7 +15,13 @@ _ROWS_AHEAD = 4
 
 
 @compiled(
-    int64[:, ::1], intp, intp, float32[:, :], given(uint8, 2), given(float32, 2), given(int64, 2)
+    int64[:, ::1],
+    intp,
+    intp,
+    float32[:, :],
+    read_only(uint8, 2),
+    read_only(float32, 2),
+    read_only(int64, 2),
 )
 def make_scaled(
     board: Integers, kernel: int, parts: int,

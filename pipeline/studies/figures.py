@@ -46,7 +46,7 @@ def draw() -> None:
 
 
 def _is_compared(angles: list[float]) -> bool:
-    """Only some of the angles, to keep the lines apart."""
+    """Keep only some of the angles, so that the lines stay apart."""
     return not angles or angles[0] in (10, 20, 30)
 
 

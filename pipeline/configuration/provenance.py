@@ -26,7 +26,7 @@ class Sources:
         self.final = _as_written(composed)
 
     def overridden(self) -> list[str]:
-        """The keys for which the run has the value in params.yaml, and not the recipe's."""
+        """Return the keys for which the run has the value in params.yaml, and not the recipe's."""
         return [
             key
             for key, value in self.params.items()
@@ -35,7 +35,7 @@ class Sources:
         ]
 
     def from_command_line(self) -> list[str]:
-        """The keys for which the run has another value than params.yaml and conf/ give."""
+        """Return the keys for which the run has another value than params.yaml and conf/ give."""
         return [
             key
             for key, value in (self.recipe | self.params).items()

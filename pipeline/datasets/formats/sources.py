@@ -17,6 +17,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 from pipeline.base.errors import UserError
+from pipeline.base.files import files_under, is_shown
 from pipeline.datasets.limits import check_size
 from pipeline.datasets.names import PICTURE_SUFFIX
 
@@ -85,18 +86,6 @@ def find_sources(path: Path) -> list[Source]:
     return sources
 
 
-def files_under(path: Path) -> dict[str, Path]:
-    if not path.is_dir():
-        return {path.name: path}
-    files = {}
-    for folder, inside, names in os.walk(path, onerror=_raise, followlinks=True):
-        above = {parent.resolve() for parent in Path(folder, "_").parents}  # a link may lead back
-        inside[:] = [n for n in inside if _is_shown(n) and Path(folder, n).resolve() not in above]
-        for file in (Path(folder, name) for name in names if _is_shown(name)):
-            files[file.relative_to(path).as_posix()] = file
-    return dict(sorted(files.items()))
-
-
 def check_zip(name: str, archive: zipfile.ZipFile) -> None:
     """`zipfile` never gives more than a member declares, so the declared sizes can be trusted."""
     members = archive.infolist()
@@ -114,7 +103,7 @@ def _zip_members(source: Source, path: Path) -> list[Source]:
     return [
         Source(f"{source.name}/{name}", partial(archive.open, members[name]))
         for name in sorted(members)
-        if not name.endswith("/") and all(map(_is_shown, PurePosixPath(name).parts))
+        if not name.endswith("/") and all(map(is_shown, PurePosixPath(name).parts))
     ]
 
 
@@ -137,20 +126,11 @@ def _tar_members(source: Source) -> list[Source]:
     for name, target in links.items():
         if target in contents:
             contents[name] = contents[target]
-        elif _is_shown(posixpath.basename(name)):
+        elif is_shown(posixpath.basename(name)):
             raise UserError(f"{source.name}/{name} is a link to no file in it; unpack it first")
-    shown = {n: contents[n] for n in sorted(contents) if all(map(_is_shown, n.split("/")))}
+    shown = {n: contents[n] for n in sorted(contents) if all(map(is_shown, n.split("/")))}
     check_size(source.name, sum(map(len, shown.values())))
     return [Source.in_memory(f"{source.name}/{name}", content) for name, content in shown.items()]
-
-
-def _is_shown(name: str) -> bool:
-    litter = name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
-    return not (litter or name.startswith((".", "~$")))
-
-
-def _raise(error: OSError) -> None:
-    raise error
 
 
 def seekable(name: str, file: BinaryIO) -> BinaryIO:

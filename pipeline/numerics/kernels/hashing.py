@@ -1,4 +1,4 @@
-"""The kernel of ../masks.py."""
+"""The kernel of ../random.py."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from pipeline.numerics.kernels.sharing import share_of
 
 
 def mask(call: Call, part: int) -> None:
-    """For the matrices `[[chance, value, *key]], out`."""
+    """Fill `out` with a random mask, for the matrices `[[chance, value, *key]], out`."""
     numbers, out = matrix_of(call, 0), matrix_of(call, 1)
     threshold, value = np.uint32(numbers[0, 0] * (2**32 - 1)), numbers[0, 1]
     first, second = np.uint32(1), np.uint32(2)
@@ -25,7 +25,7 @@ def mask(call: Call, part: int) -> None:
 
 @leaf
 def _mixed(number: np.uint32 | int) -> np.uint32:
-    """The low 32 bits, stirred so that each affects all. The constants are MurmurHash3's."""
+    """Return the low 32 bits, stirred so that each affects all. The constants are MurmurHash3's."""
     bits = np.uint32(number)
     bits = np.uint32((bits ^ bits >> np.uint32(16)) * np.uint32(0x85EBCA6B))
     bits = np.uint32((bits ^ bits >> np.uint32(13)) * np.uint32(0xC2B2AE35))

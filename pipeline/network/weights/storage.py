@@ -1,4 +1,4 @@
-"""`network.safetensors`: the weights in a binary format that other tools can read."""
+"""Saving and loading either weight file. The binary one is safetensors, which other tools read."""
 
 import json
 from pathlib import Path
@@ -11,8 +11,23 @@ from pipeline.base.errors import UserError
 from pipeline.base.files import write_bytes
 from pipeline.network.model import Network
 from pipeline.network.weights.contents import arrays_of, check_version, facts_of, network_from
+from pipeline.network.weights.text_file import load_text, save_text
 
 _KEY = "digit-pipeline"  # the only key, because safetensors does not keep several in order
+
+
+def load_network(path: Path) -> Network:
+    if not path.is_file():
+        raise UserError(f"there is no weight file {path}; `dvc repro` makes one in models/")
+    return (load_safetensors if _is_binary(path) else load_text)(path)
+
+
+def save_network(network: Network, path: Path) -> None:
+    (save_safetensors if _is_binary(path) else save_text)(network, path)
+
+
+def _is_binary(path: Path) -> bool:
+    return path.suffix.lower() == ".safetensors"
 
 
 def save_safetensors(network: Network, path: Path) -> None:
