@@ -1,3 +1,4 @@
+import hashlib
 import itertools
 import json
 import os
@@ -128,6 +129,15 @@ def test_a_text_file_that_has_lost_a_line_or_its_whole_end_is_refused(tmp_path, 
         (tmp_path / "file").write_text(content)
         with pytest.raises(UserError, match="cannot read the weight file"):
             load_text(tmp_path / "file")
+
+
+@pytest.mark.parametrize("suffix", ["txt", "safetensors"])
+def test_a_stored_convolutional_network_gives_its_first_answers(mnist_test, suffix):
+    """The files are as the third release wrote them. Never regenerate them."""
+    network = load_network(ROOT / f"tests/fixtures/format_3_convolutions.{suffix}")
+    z = logits(network, mnist_test.images[:200])
+    assert hashlib.sha256(z.tobytes()).hexdigest()[:16] == "50cbcc85b58055f9"
+    assert np.mean(z.argmax(axis=1) == mnist_test.labels[:200]) > 0.8
 
 
 @pytest.mark.parametrize("name", ["1", "2", "3_dense", "3_mixed"])
