@@ -13,6 +13,7 @@ data:
   train_labels: null
   test_images: null
   test_labels: null
+  shape: null
   label_column: null
   labels: auto
   classes: null
@@ -43,6 +44,7 @@ model:
   deskew: false
   rescale: false
   features: pixels
+  convolutions: []
 train:
   epochs: 6
   learning_rate: 0.3
