@@ -60,10 +60,8 @@ def save(network: Network, path: str | PathLike[str]) -> None:
 
 def predict(network: Network, images: ArrayLike, settings: Changes = None) -> NDArray[Any]:
     """Return each image's label: a number, or a name if the network's classes are words."""
-    found, labels = (
-        classify(network, _prepared(network, images, _data(settings))),
-        network.preparation.labels,
-    )
+    found = classify(network, _prepared(network, images, _data(settings)))
+    labels = network.preparation.labels
     return np.array(labels)[found] if labels else found
 
 
@@ -167,10 +165,8 @@ def train(
         places = split(digits, False, chosen.data)
         parts, origin = {name: digits.take(places[name]) for name in places}, start
     else:
-        pair, notes = (
-            _pair(pictures_from_array(np.asarray(images), chosen.data), labels),
-            list[str](),
-        )
+        pair = _pair(pictures_from_array(np.asarray(images), chosen.data), labels)
+        notes: list[str] = []
         parts, (origin, _), _ = training_parts([pair], False, chosen.data, notes)
         _say([] if quiet else notes)
     network, _ = steps.augment_and_train(
@@ -199,7 +195,7 @@ def _labelled(
     network: Network, images: ArrayLike, labels: ArrayLike, data: Data, quiet: bool = False
 ) -> LabelledSet:
     pair, notes = _pair(_sized_for(network, images, data), labels), list[str]()
-    found = for_scoring([pair], _target(network), data, notes)
+    found = for_scoring([pair], Target.of(network), data, notes)
     _say([] if quiet else notes)
     return found
 
@@ -207,16 +203,12 @@ def _labelled(
 def _prepared(network: Network, images: ArrayLike, data: Data) -> Pixels:
     notes: list[str] = []
     pixels, doubts = for_predicting(
-        _sized_for(network, images, data), _target(network), data, notes
+        _sized_for(network, images, data), Target.of(network), data, notes
     )
     _say(notes)
     if several := [n for n in doubts if doubts[n] == SEVERAL_DIGITS]:
         raise UserError(f"images[{several[0]}] holds several digits; crop it to one")
     return pixels
-
-
-def _target(network: Network) -> Target:
-    return Target(network.preparation, range(network.sizes[-1]))
 
 
 def _say(notes: list[str]) -> None:

@@ -154,8 +154,8 @@ def test_a_stack_that_does_not_fit_is_explained(model, message):
 def test_any_picture_size_trains_saves_and_goes_on(mnist, tmp_path, capsys, side, features):
     x = np.array([Image.fromarray(a).resize((side, side), Image.BOX) for a in mnist.images[:1000]])
     settings = {"model.convolutions": [8, 16], "model.hidden": [32], "model.features": features}
-    network = api.train(x, mnist.labels[:1000], "convolutional", settings)
-    assert api.evaluate(network, x, mnist.labels[:1000])["accuracy"] > 0.8
+    network = api.train(x, mnist.labels[:1000], "convolutional", settings | {"train.epochs": 9})
+    assert api.evaluate(network, x, mnist.labels[:1000])["accuracy"] > 0.85
     for name in ("n.txt", "n.safetensors"):
         api.save(network, tmp_path / name)
         assert np.array_equal(api.scores(api.load(tmp_path / name), x), api.scores(network, x))

@@ -33,13 +33,14 @@ class Tile(NamedTuple):
     caption: str
 
 
-def confident_mistakes(network: Network, test: Digits) -> list[Tile]:
-    z, name = logits(network, test.images), partial(_name, network)
-    predicted, confidence = z.argmax(axis=1), outputs(network, z).max(axis=1)
-    wrong = np.flatnonzero(predicted != test.labels)
+def confident_mistakes(network: Network, test: Digits, predicted: Integers) -> list[Tile]:
+    if not len(wrong := np.flatnonzero(predicted != test.labels)):
+        return []
+    (images, labels), answers, name = test.take(wrong), predicted[wrong], partial(_name, network)
+    confidence = outputs(network, logits(network, images)).max(axis=1)
     return [
-        _ink(test.images[n], f"{name(test.labels[n])} → {name(predicted[n])}\n{confidence[n]:.0%}")
-        for n in wrong[np.argsort(-confidence[wrong], kind="stable")][:_MISTAKES]
+        _ink(images[n], f"{name(labels[n])} → {name(answers[n])}\n{confidence[n]:.0%}")
+        for n in np.argsort(-confidence, kind="stable")[:_MISTAKES]
     ]
 
 

@@ -53,8 +53,9 @@ def run_page(run: Run) -> tuple[Markup, list[str]]:
     parts = _unchanged_parts(run, settings, notes)
     confident = None
     if network and (test := parts.get("test")):
-        if np.array_equal(scores.scored(network, test)[1], run.matrix):
-            confident = galleries.confident_mistakes(network, test)
+        predicted, matrix = scores.scored(network, test)
+        if np.array_equal(matrix, run.matrix):
+            confident = galleries.confident_mistakes(network, test, predicted)
         else:
             notes.append("This code gets other answers from the weights, so they are left out.")
             network = None

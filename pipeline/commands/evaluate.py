@@ -26,9 +26,7 @@ def run(path: Path, model: Path, as_json: bool, as_is: bool, overrides: Sequence
     data = data_settings(path, [*overrides, *["data.framing=as_is"] * as_is])
     notes, names = list[str](), network.preparation.classes
     try:
-        found, places = load_held_out(
-            data, Target(network.preparation, range(network.sizes[-1])), notes
-        )
+        found, places = load_held_out(data, Target.of(network), notes)
     except NeedsSetting as question:
         sheet = f"; look at {_drawn(question.digits)}" if question.digits else ""
         raise UserError(f"{question}{sheet}{SETTING_HINT}") from None
@@ -36,14 +34,12 @@ def run(path: Path, model: Path, as_json: bool, as_is: bool, overrides: Sequence
 
     predicted, matrix = scores.scored(network, found.digits, found.doubts)
     labels, folder = found.digits.labels.tolist(), path if path.is_dir() else path.parent
-    mistakes, lines = [], []
+    mistakes, lines, known = [], [], network.preparation.labels
     for n in (predicted != found.digits.labels).nonzero()[0].tolist():
-        picture, answer = (
-            (folder / places[n]).as_posix(),
-            None if n in found.doubts else int(predicted[n]),
-        )
-        label = answer_record(network, labels[n])
-        mistake = {"picture": picture, "label": label["digit"], **answer_record(network, answer)}
+        picture = (folder / places[n]).as_posix()
+        answer = None if n in found.doubts else int(predicted[n])
+        label = answer_record(known, labels[n])
+        mistake = {"picture": picture, "label": label["digit"], **answer_record(known, answer)}
         mistakes.append(mistake | ({"label_name": label["name"]} if "name" in label else {}))
         read = found.doubts[n] if answer is None else f"read as {class_name(names, answer)}"
         lines.append(f"{picture}: labelled {class_name(names, labels[n])}, {read}")

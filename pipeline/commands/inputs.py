@@ -14,7 +14,6 @@ from pipeline.datasets.arrays import NeedsSetting
 from pipeline.datasets.formats.catalogue import format_of
 from pipeline.datasets.formats.sources import Source, find_sources
 from pipeline.datasets.names import listed
-from pipeline.network.model import Network
 from pipeline.settings.checking import checked_settings
 from pipeline.settings.schema import Data
 
@@ -71,9 +70,8 @@ def files_in(paths: Sequence[Path]) -> Iterator[Path]:
         yield from (f for f in files_under(path).values() if f == path or f.suffix != ".csv")
 
 
-def answer_record(network: Network, output: int | None) -> dict[str, int | str | None]:
+def answer_record(labels: Sequence[int | str], output: int | None) -> dict[str, int | str | None]:
     """Return `digit`, and `name` if the classes are named. A name that is a number is the digit."""
-    labels = network.preparation.labels
     if output is None or output >= len(labels):
         return {"digit": output}
     label = labels[output]

@@ -41,7 +41,7 @@ def run(
     if submission:
         check_outputs("--submission", [submission], model, files_in(paths))
     data = data_settings(Path(), [*overrides, *["data.framing=as_is"] * as_is])
-    batch = _Batch(Target(network.preparation, range(network.sizes[-1])), data)
+    batch = _Batch(Target.of(network), data)
     for path in paths:
         batch.add(path)
     side = network.preparation.side
@@ -86,10 +86,8 @@ class _Batch(Inputs):
             with self.going_on():
                 side = self._target.preparation.side
                 if (image := prepared_file(picture, self._target.preparation, self._data)) is None:
-                    image, self.doubts[len(self.images)] = (
-                        np.zeros((side, side), np.uint8),
-                        NO_DIGIT,
-                    )
+                    image = np.zeros((side, side), np.uint8)
+                    self.doubts[len(self.images)] = NO_DIGIT
                 self.images.append(image)
                 self.origins.append({"file": picture.name})
 
@@ -110,10 +108,10 @@ class _Batch(Inputs):
 
 
 def _answers(network: Network, images: Pixels, doubts: dict[int, str]) -> Iterator[Record]:
-    z = logits(network, images)
+    z, labels = logits(network, images), network.preparation.labels
     found = zip(z.argmax(axis=1).tolist(), outputs(network, z).max(axis=1).tolist(), strict=True)
     for n, (output, score) in enumerate(found):
-        answer = answer_record(network, None if n in doubts else output)
+        answer = answer_record(labels, None if n in doubts else output)
         yield {"digit": None, "confidence": None if n in doubts else round(score, 4)} | answer
 
 

@@ -195,14 +195,13 @@ def _index(pictures: list[Source]) -> dict[str, list[Source]]:
 def _listed(table: NamedArray, index: dict[str, list[Source]], data: Data) -> Iterator[NamedArray]:
     """Yield the pictures that `table` names, as a set for each part that they are in."""
     assert table.ids
-    matches = [_meant(name, table, index) for name in table.ids.values]
+    names = table.ids.values
+    matches = [_meant(name, table, index) for name in names]
     if not any(matches):
         return
     table = _label_column(table, data)
     labels, rows_in = table.values.astype(str).tolist(), defaultdict(list)
-    for row, (name, found) in enumerate(
-        zip(table.ids.values if table.ids else (), matches, strict=True)
-    ):
+    for row, (name, found) in enumerate(zip(names, matches, strict=True)):
         if len(found) != 1:
             raise UserError(
                 f"{table.place(row)}: {len(found) or 'no'} pictures are named {name}; "

@@ -1,7 +1,7 @@
 """A whole set of pictures and labels, prepared for training, for scoring or for predicting."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from pipeline.datasets.preparing.likeness import Verdict, are_sideways_digits, a
 from pipeline.datasets.preparing.pixels import are_light_crops
 from pipeline.settings.schema import Data
 
+if TYPE_CHECKING:
+    from pipeline.network.model import Network
+
 _MEANINGS = {
     "minus_one": "each label in {} is its digit + 1",
     "ten_is_zero": "the label 10 in {} means 0",
@@ -29,6 +32,10 @@ class Target(NamedTuple):
 
     preparation: Preparation
     classes: range
+
+    @classmethod
+    def of(cls, network: "Network") -> "Target":
+        return cls(network.preparation, range(network.sizes[-1]))
 
     @property
     def has_digits(self) -> bool:
@@ -57,14 +64,14 @@ def for_training(pairs: list[Pair], data: Data, notes: list[str]) -> LabelledSet
     if (settled.orientation, settled.ink) != (data.orientation, data.ink):
         images, doubts = _joined(pictures, None, settled, said := [])
     notes += said
-    numbers, names = numbered(labels, settled)
+    if settled.labels != data.labels:
+        numbers, names = numbered(labels, settled)
 
     is_open = settled.labels == "auto" and not (names or found.meaning)
     is_unsure = settled.orientation == "auto" and not found.are_digits
     # Objects may be wide, so their width raises no doubt.
-    is_sideways = is_unsure and (are_sideways_digits if found.are_digits is False else are_wide)(
-        images
-    )
+    seem_sideways = are_sideways_digits if found.are_digits is False else are_wide
+    is_sideways = is_unsure and seem_sideways(images)
     _ask(Digits(images, numbers), pairs[0], is_open and found.are_digits is not False, is_sideways)
     if is_open and (found.are_digits is not None or numbers.max() > 10):
         what = "are not named by their labels" if found.are_digits else "are not the digits 0 to 9"
@@ -72,9 +79,8 @@ def for_training(pairs: list[Pair], data: Data, notes: list[str]) -> LabelledSet
         notes.append(Decision(what))
         if numbers.min() > 0:  # or there would be a class 0, with no pictures
             numbers, names = by_name(numbers)
-    is_upright = bool(found.are_digits) and found.is_transposed == (
-        settled.orientation != data.orientation
-    )
+    is_turned = settled.orientation != data.orientation
+    is_upright = bool(found.are_digits) and found.is_transposed == is_turned
     return LabelledSet(Digits(images, numbers), doubts, settled, names, is_upright)
 
 
@@ -86,11 +92,8 @@ def for_scoring(
     `usual` has the settings of the training data, if this set comes with it. They then settle
     whatever this set's own digits do not, and no other setting could cure a mismatch.
     """
-    pictures, said, is_tall = (
-        [pair.pictures for pair in pairs],
-        list[str](),
-        target.preparation.tall,
-    )
+    pictures, said = [pair.pictures for pair in pairs], list[str]()
+    is_tall = target.preparation.tall
     images, doubts = _joined(pictures, target.preparation, data, said)
     numbers, names = numbered([pair.labels for pair in pairs], data)
     found = verdict(Digits(images, numbers), pairs[0].labels.values.ndim == 2)
